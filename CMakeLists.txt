@@ -28,3 +28,7 @@ if(LOOP_TESTS)
   enable_testing()
   add_subdirectory(test)
 endif()
+
+if(LOOP_COMPILER AND LOOP_RUNTIME)
+  add_custom_target(tools DEPENDS loopc loop looplang_runtime)
+endif()
