@@ -1,0 +1,129 @@
+"""The C++ runtime, as tests and benchmarks drive it. Internal: it may change without notice.
+
+`inputs` and `states` map names to CPU tensors with one row for each example, of any numeric type.
+Inputs that a routine never reads may be left out, and `solve` ignores targets. Given states replace
+those that the program starts from. Row i is example i, unless `examples` says otherwise: that
+index selects random numbers and rows of supplied draws. Misuse raises RuntimeError.
+"""
+
+import os
+from typing import Literal
+
+from torch import Tensor
+
+type Tensors = dict[str, Tensor]
+
+def set_threads(count: int) -> None:
+    """Sizes the thread pool, which is PyTorch's own."""
+
+def threads() -> int: ...
+
+class Model:
+    """A compiled library with its parameters, options and settings."""
+
+    def __init__(self, library: str | os.PathLike[str], seed: int = 0) -> None:
+        """Loads a library. `seed` sets the initial parameters and every later random draw."""
+
+    def parameters(self) -> Tensors:
+        """The live tensors: autograd leaves, which require a gradient if they have an optimiser."""
+
+    def set_parameter(self, name: str, value: Tensor) -> None:
+        """Copies `value`, which must have the parameter's shape."""
+
+    def set(self, name: str, value: float) -> None:
+        """Sets an option, overrides a setting (`batch`, `steps`, `cap`, `segment_length`,
+        `max_segments`, `ema`, ...) or sets a scalar parameter."""
+
+    def options(self) -> dict[str, float]: ...
+    def settings(self, step: int = 1) -> dict[str, float]:
+        """Every setting at an optimiser step, overrides included."""
+
+    def draws(self, routine: Literal["solve", "train"]) -> dict[str, list[int]]:
+        """The name and shape of each random draw in a routine."""
+
+    def supply_draw(self, name: str, values: Tensor) -> None:
+        """Replaces a draw's numbers (for `uniform`, those in [0, 1)). `values` has the draw's
+        shape, or a leading axis as well to give each example its own."""
+
+    def clear_draws(self) -> None: ...
+
+class Results:
+    """Copies of what a batch holds, one row for each example."""
+
+    @property
+    def readouts(self) -> Tensors: ...
+    @property
+    def metrics(self) -> Tensors: ...
+    @property
+    def states(self) -> Tensors: ...
+    @property
+    def halts(self) -> Tensors:
+        """Each halt condition as of the last iteration; nonzero where it holds."""
+
+    @property
+    def loss(self) -> Tensor:
+        """Each example's loss, not divided by the batch size. None outside training."""
+
+class Slots:
+    """A batch that is iterated by hand, with halting off."""
+
+    def __init__(
+        self, model: Model, inputs: Tensors, states: Tensors = {}, training: bool = False
+    ) -> None:
+        """Admits the examples to the `solve` routine, or to `train` if `training`."""
+
+    def step(self, iterations: int = 1) -> None: ...
+    def state(self, name: str) -> Tensor: ...
+    def set_state(self, name: str, value: Tensor) -> None: ...
+    def read(self) -> Results:
+        """Runs the readout. Iteration can go on afterwards."""
+
+class Solution:
+    @property
+    def readouts(self) -> Tensors: ...
+    @property
+    def metrics(self) -> Tensors: ...
+    @property
+    def iterations(self) -> list[int]: ...
+    @property
+    def status(self) -> list[str]:
+        """The first halt that fired, else "capped"; "non-finite" if a readout is."""
+
+def solve(model: Model, inputs: Tensors, states: Tensors = {}, batch: int = 64) -> Solution:
+    """Iterates each example until it halts, with at most `batch` in flight."""
+
+def segment(model: Model, inputs: Tensors, states: Tensors = {}, step: int = 1) -> Results:
+    """One training segment of `segment_length` iterations, as one autograd node.
+
+    Gradients flow from `loss` and `readouts` to `model.parameters()` and to float inputs.
+    If `states` are given, none flows through the initial state.
+    """
+
+class Trainer:
+    """The training loop over persistent slots. It updates the model's parameters in place."""
+
+    def __init__(self, model: Model) -> None:
+        """Reads the settings `batch` and `ema`, and starts the EMA from the current parameters."""
+
+    def step(self, inputs: Tensors, states: Tensors = {}, examples: list[int] = []) -> float:
+        """One segment and one optimiser step; gives the loss divided by the batch size.
+
+        Row i is offered to slot i, which takes it, with its `states`, only if it has halted.
+        """
+
+    @property
+    def steps_done(self) -> int: ...
+    def results(self) -> Results:
+        """What each slot held at the end of the last segment."""
+
+    def halted(self) -> list[bool]:
+        """Which slots will take a new example, by a halt condition or by `max_segments`."""
+
+    def examples(self) -> list[int]:
+        """The example that each slot held in the last segment."""
+
+    def gradients(self) -> Tensors:
+        """The last step's gradient for each trained parameter."""
+
+    def ema(self) -> Tensors:
+        """The weights that evaluation uses: the EMA where there is one, else the parameter."""
