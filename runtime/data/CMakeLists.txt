@@ -1,9 +1,11 @@
+find_package(fmt REQUIRED)
+find_package(Iconv REQUIRED)
+
 add_library(LoopData STATIC
+  BoardText.cpp
   PuzzleFile.cpp
   Sudoku.cpp
   SudokuGenerator.cpp
   SudokuSolver.cpp
   TextRows.cpp)
-
-find_package(fmt REQUIRED)
-target_link_libraries(LoopData PRIVATE fmt::fmt)
+target_link_libraries(LoopData PRIVATE fmt::fmt Iconv::Iconv)

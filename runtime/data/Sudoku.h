@@ -23,8 +23,8 @@ struct Puzzle {
 /// 81 characters, with `blank` for an empty cell.
 std::string toString(const Board &board, char blank = '.');
 
-/// Says in words why `answer` does not solve `givens`: a cell without a digit from 1 to 9, a changed
-/// given, or a digit that repeats in a row, column or box. Empty if it does solve them.
+/// Says in words why `answer` does not solve `givens`: a cell without a digit from 1 to 9, a
+/// changed given, or a digit that repeats in a row, column or box. Empty if it does solve them.
 std::optional<std::string> findViolation(const Board &givens, const Board &answer);
 
 inline bool solves(const Board &givens, const Board &answer) {
@@ -32,7 +32,8 @@ inline bool solves(const Board &givens, const Board &answer) {
 }
 
 /// Relabels the digits, transposes half of the time, and reorders bands, stacks and the rows and
-/// columns within them. `key` alone picks the symmetry, so one key serves a puzzle and its solution.
+/// columns within them. `key` alone picks the symmetry, so one key serves a puzzle and its
+/// solution.
 Board augment(const Board &board, uint64_t key);
 
 } // namespace loop::data

@@ -1,0 +1,43 @@
+// Random choices that are the same everywhere, which those of <random>'s distributions are not.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+
+namespace loop::data {
+
+/// SplitMix64.
+class Random {
+public:
+  /// One of a seed's independent streams.
+  explicit Random(uint64_t seed, uint64_t stream = 0)
+      : state(mix(mix(seed + increment) + stream)) {}
+
+  /// A number in [0, bound), with a bias below bound / 2^64.
+  int below(int bound) { return static_cast<int>(mix(state += increment) % bound); }
+
+  /// The numbers in [0, Size), shuffled.
+  template <int Size>
+  std::array<int, Size> permutation() {
+    std::array<int, Size> order;
+    std::iota(order.begin(), order.end(), 0);
+    for (int last = Size - 1; last > 0; --last)
+      std::swap(order[last], order[below(last + 1)]);
+    return order;
+  }
+
+private:
+  static constexpr uint64_t increment = 0x9e3779b97f4a7c15;
+
+  static uint64_t mix(uint64_t bits) {
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+  }
+
+  uint64_t state;
+};
+
+} // namespace loop::data
