@@ -1,0 +1,116 @@
+// The nodes and states of one solver in one mode, with shapes checked as they are added.
+#pragma once
+
+#include "lang/Value.h"
+
+#include <deque>
+#include <map>
+
+namespace loop::lang {
+
+/// What a node's value depends on, as a set of bits.
+enum Dependence : unsigned {
+  OnParameter = 1,
+  OnOption = 2,
+  OnExample = 4, ///< An input, a target, or a draw of the example's own.
+  OnState = 8,
+  OnStep = 16,
+  OnSharedDraw = 32,
+};
+
+struct StateSlot {
+  std::string name;
+  Tensor initial; ///< Its row type holds for every later value.
+  Span declared;
+  std::optional<Tensor> current = {}; ///< In the loop, once read or assigned.
+};
+
+/// Hands out `base`, `base.1`, `base.2` and so on, never the same name twice.
+class UniqueNames {
+public:
+  std::string claim(const std::string &base);
+
+private:
+  std::map<std::string, int> suffixes;
+};
+
+class Graph {
+public:
+  Place place = Place::BeforeLoop;
+  /// The text under evaluation. New nodes and errors point to it.
+  Span here;
+
+  const Node &node(const Tensor &x) const { return nodes[x.node]; }
+
+  Tensor add(Op op, const std::vector<Tensor> &operands, Shape shape, std::string name = {},
+             std::vector<double> numbers = {}, std::vector<int64_t> integers = {});
+  /// One node for each op and name.
+  Tensor leaf(Op op, const std::string &name, Shape shape = {}, Element element = Element::Float);
+  Tensor constant(double number, Shape shape = {});
+  /// A float tensor as it is, or a number as a constant.
+  Tensor floats(const Operand &operand);
+  /// Floats with one element, at rank 0. `what` names them in the error.
+  Tensor scalar(const Operand &operand, std::string_view what);
+
+  Tensor map(const std::string &function, const std::vector<Tensor> &operands);
+  Tensor reduce(const std::string &function, const Tensor &x, const Shape &shape);
+  Tensor dot(const Tensor &a, const Tensor &b);
+  /// These two keep the row type if they keep the last axis.
+  Tensor broadcast(const Tensor &x, const Shape &shape);
+  Tensor reshape(const Tensor &x, const Shape &shape);
+  /// result[i] = x[i + offset] for i below `size`. Whole rows of x keep their type.
+  Tensor window(const Tensor &x, int64_t axis, int64_t offset, int64_t size);
+  Tensor draw(Op op, const std::string &name, const Tensor &key, const Tensor &counter,
+              const Shape &shape);
+
+  /// Refuses a shape that is empty or too large.
+  int64_t countElements(const Shape &shape) const;
+  Shape commonShape(const std::vector<Tensor> &operands) const;
+  /// Throws, with `rule` as the cause, if `x` has any of the `forbidden` dependences.
+  void forbid(unsigned forbidden, const Tensor &x, Span span, std::string_view rule) const;
+
+  StateSlot &addState(const std::string &name, const Tensor &initial, Span declared = {});
+  /// The state's initial, current or final value, by `place`.
+  Tensor read(StateSlot &state);
+  /// The number of iterations done.
+  Tensor iteration();
+  /// Makes a value from inside the loop visible after it, through a state called `name`.
+  Tensor carryOut(const Tensor &x, const std::string &name);
+
+  /// Copies the outputs and all the states, with the nodes they need, in order of place.
+  Routine extractLoop(std::vector<Output> outputs);
+  /// Adds outputs that do not depend on the loop, and the nodes they need, to a routine.
+  void extractInto(Routine &routine, const std::vector<Output> &outputs) const;
+
+private:
+  Tensor append(Node node);
+  Tensor tensor(NodeId id) const { return {id, nodes[id].shape, nodes[id].element, {}}; }
+  std::vector<NodeId> neededBy(const std::vector<NodeId> &roots) const;
+
+  std::vector<Node> nodes;
+  std::vector<unsigned> dependences; ///< For each node.
+  std::map<std::pair<Op, std::string>, NodeId> leaves;
+  std::deque<StateSlot> states;
+  std::map<std::pair<std::string, NodeId>, StateSlot *> carried;
+  StateSlot *counter = nullptr;
+  UniqueNames stateNames, drawNames;
+};
+
+/// `shape`, of rank 1 or more, with another last axis.
+Shape withWidth(Shape shape, int64_t width);
+
+/// Gives a variable another value until the end of the block.
+template <typename T>
+class Override {
+public:
+  Override(T &variable, std::type_identity_t<T> value)
+      : variable(variable), saved(std::exchange(variable, std::move(value))) {}
+  Override(const Override &) = delete;
+  ~Override() { variable = std::move(saved); }
+
+private:
+  T &variable;
+  T saved;
+};
+
+} // namespace loop::lang

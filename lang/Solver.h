@@ -1,0 +1,37 @@
+// Elaborates a solver in one mode: for solving, or for training.
+#pragma once
+
+#include "lang/Sizes.h"
+#include "lang/Training.h"
+
+namespace loop::lang {
+
+class Elaboration {
+public:
+  Elaboration(const Layout &layout, Loader &loader, const SizeList &overrides, bool forTraining);
+
+  Evaluator evaluator;
+  Training training;
+  BoundSizes sizes;
+  Output cap;
+  Routine routine;
+
+private:
+  template <typename Action>
+  void atLine(const Line &line, Action action);
+  void run(const Stmt &stmt, Context section, Scope &scope, Scope &home);
+  void declareGeometry(const Stmt &stmt, Scope &scope);
+  void declareInput(const Stmt &stmt, Scope &scope, Scope &home);
+  void addHalt(const Stmt &stmt, Scope &scope);
+  void addResult(const Stmt &stmt, Scope &scope, Scope &home);
+  Tensor anyNonFinite();
+
+  const Layout &layout;
+  Graph &graph;
+  std::vector<std::pair<std::string, Tensor>> halts;
+  std::vector<Output> results;
+  std::vector<StateSlot *> watchedStates;
+  const Stmt *geometry = nullptr, *loss = nullptr;
+};
+
+} // namespace loop::lang

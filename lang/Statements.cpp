@@ -1,0 +1,176 @@
+// Where each statement may stand, and the statements that solvers share with modules and functions.
+#include "lang/Evaluator.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace loop::lang {
+namespace {
+
+struct Placement {
+  std::vector<Context> contexts;
+  std::string_view inWords;
+};
+
+Placement placementOf(StmtKind kind) {
+  using enum Context;
+  switch (kind) {
+  case StmtKind::Return:
+    return {{Function}, "in a function"};
+  case StmtKind::Parameter:
+  case StmtKind::State:
+    return {{Module, BeforeLoop}, "in a module, or in a solver before its loop"};
+  case StmtKind::Option:
+    return {{Module, BeforeLoop, AfterLoop, Train}, "in a module, or in a solver outside its loop"};
+  case StmtKind::Input:
+  case StmtKind::Geometry:
+    return {{BeforeLoop}, "in a solver, before its loop"};
+  case StmtKind::Step:
+  case StmtKind::Halt:
+    return {{InLoop}, "in the 'iterate' block"};
+  case StmtKind::Readout:
+    return {{BeforeLoop, AfterLoop}, "in a solver, outside 'iterate' and 'train'"};
+  case StmtKind::Metric:
+    return {{BeforeLoop, AfterLoop, Train}, "in a solver, outside its loop"};
+  case StmtKind::Loss:
+  case StmtKind::Setting:
+  case StmtKind::Optimizer:
+    return {{Train}, "in the 'train' block"};
+  case StmtKind::Iterate:
+  case StmtKind::Train:
+    // The layout of a solver has already taken these from its body.
+    return {{}, "directly in a solver"};
+  default:
+    return {{Function, Module, BeforeLoop, InLoop, AfterLoop, Train}, ""};
+  }
+}
+
+StateSlot *stateCalled(const std::string &name, Scope &scope) {
+  Binding *binding = scope.find(name);
+  auto *state = binding ? std::get_if<StateSlot *>(&binding->meaning) : nullptr;
+  return state ? *state : nullptr;
+}
+
+} // namespace
+
+bool declaresName(StmtKind kind) {
+  using enum StmtKind;
+  constexpr StmtKind kinds[] = {Function, Let,  Parameter, Option, State,
+                                Input,    Step, Readout,   Metric};
+  return std::ranges::find(kinds, kind) != std::end(kinds);
+}
+
+bool Evaluator::admit(const Stmt &stmt, Context context, Scope &scope, Scope &home) {
+  const auto &[keyword, span] = stmt.keyword;
+  charge(1, span);
+  auto [contexts, inWords] = placementOf(stmt.kind);
+  if (std::ranges::find(contexts, context) == contexts.end()) {
+    if (stmt.kind == StmtKind::Optimizer)
+      throw Error(span, "a call can stand alone only as an optimiser {}", inWords)
+          .help("keep its result with 'let NAME = ...'");
+    throw Error(span, "'{}' belongs {}", keyword, inWords);
+  }
+  bool holds = !stmt.condition || evaluate(*stmt.condition, scope).truth();
+  if (stmt.kind == StmtKind::Input && keyword == "target")
+    holds &= training;
+  if (!holds && declaresName(stmt.kind) &&
+      !(stmt.kind == StmtKind::Step && stateCalled(stmt.name.text, scope)))
+    define(home, stmt.name, Binding::Absent{&stmt});
+  graph.here = span;
+  return holds;
+}
+
+void Evaluator::execute(const Stmt &stmt, Context context, Scope &scope, Scope &home) {
+  // A function's own bindings have no path: they work on behalf of the caller's.
+  std::string path = home.prefix + stmt.name.text;
+  bool hasPath = context != Context::Function;
+  bool mayInstantiate =
+      stmt.kind == StmtKind::Let && (context == Context::Module || context == Context::BeforeLoop);
+  Override draws(bindingPath, hasPath ? path : bindingPath);
+  Override instances(instancePath, !hasPath ? instancePath : mayInstantiate ? path : "");
+
+  switch (stmt.kind) {
+  case StmtKind::Function:
+    return define(home, stmt.name, Value(Closure{&stmt, &scope}));
+  case StmtKind::Require:
+    if (!evaluate(*stmt.value, scope).truth())
+      throw Error(stmt.value->span, "{}", evaluate(*stmt.extras[0], scope).string()).blameCaller();
+    return;
+  case StmtKind::Parameter:
+    return declareParameter(stmt, scope, home);
+  case StmtKind::State:
+    return declareState(stmt, scope, home);
+  case StmtKind::Option: {
+    double fallback = evaluate(*stmt.value, scope).number();
+    if (std::isinf(fallback))
+      throw Error(stmt.value->span, "an option's default must be finite");
+    define(home, stmt.name, Value(graph.leaf(Op::Option, path)));
+    options.push_back({{path, fallback}, stmt.name.span});
+    return;
+  }
+  default:
+    if (stmt.kind == StmtKind::Assign ||
+        (stmt.kind == StmtKind::Step && stateCalled(stmt.name.text, scope)))
+      return assign(stmt, scope);
+    return define(home, stmt.name, evaluate(*stmt.value, scope).value);
+  }
+}
+
+void Evaluator::declareParameter(const Stmt &stmt, Scope &scope, Scope &home) {
+  Override initializing(inInitializer, true);
+  Tensor initial = graph.floats(evaluate(*stmt.value, scope));
+  graph.forbid(~OnSharedDraw, initial, stmt.value->span,
+               "a parameter's first value can use only sizes and its own draws");
+  bool unit = stmt.keyword.text == "unit";
+  if (unit) {
+    Geometry().checkWidth(initial, stmt.value->span);
+    initial = graph.add(Op::Retract, {initial}, initial.shape, {}, {retractEpsilon});
+  }
+  graph.here = stmt.name.span;
+  define(home, stmt.name, Value(graph.leaf(Op::Parameter, bindingPath, initial.shape)));
+  parameters.push_back({{bindingPath, initial.shape, unit},
+                        stmt.keyword.text != "buffer",
+                        initial.node,
+                        stmt.name.span});
+}
+
+void Evaluator::declareState(const Stmt &stmt, Scope &scope, Scope &home) {
+  RowType rows = geometry.annotated(stmt.annotation);
+  Tensor initial = graph.floats(evaluate(*stmt.value, scope));
+  if (rows.kind != RowType::Vector)
+    geometry.checkWidth(initial, stmt.value->span);
+  if (auto error = geometry.mismatch(initial, rows, stmt.value->span,
+                                     text("the first value of '{}'", stmt.name.text)))
+    throw *error;
+  define(home, stmt.name, &graph.addState(bindingPath, initial.as(rows), stmt.name.span));
+}
+
+void Evaluator::assign(const Stmt &stmt, Scope &scope) {
+  const auto &[name, span] = stmt.name;
+  StateSlot *state = stateCalled(name, scope);
+  if (!state) {
+    Error error(span, "only a state can be assigned, and '{}' is not one", name);
+    if (Binding *binding = scope.find(name))
+      error.note(binding->declared, "it is declared here");
+    throw error.help(
+        text("declare 'state {0} = ...' before the loop, or write 'let {0} = ...'", name));
+  }
+  if (graph.place != Place::InLoop)
+    throw Error(span, "the state '{}' can be assigned only while the loop runs", name);
+
+  Tensor next = graph.floats(evaluate(*stmt.value, scope));
+  const Shape &shape = state->initial.shape;
+  if (graph.countElements(next.shape) == 1)
+    next = graph.broadcast(next.shape == shape ? next : graph.reshape(next, {}), shape);
+  if (next.shape != shape)
+    throw Error(stmt.value->span, "the state '{}' has shape {}, but this has shape {}", name,
+                spell(shape), spell(next.shape))
+        .note(state->declared, "its first value sets the shape")
+        .help("give it a first value of the full shape, or use broadcast(...) here");
+  if (auto error = geometry.mismatch(next, state->initial.rows, stmt.value->span,
+                                     text("the next value of '{}'", name)))
+    throw error->note(state->declared, text("'{}' is declared so here", name));
+  state->current = next;
+}
+
+} // namespace loop::lang

@@ -1,0 +1,103 @@
+#include "lang/SyntaxError.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+namespace loop::lang {
+namespace {
+
+bool isWord(std::string_view token) {
+  return !token.empty() && (std::isalpha(static_cast<unsigned char>(token[0])) || token[0] == '_');
+}
+
+bool contains(const Names &names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+std::string describeExpected(const Names &expected) {
+  if (contains(expected, "'solver'"))
+    return "'import', 'let', 'fn', 'module' or 'solver'";
+  if (contains(expected, "'let'"))
+    return "a statement or '}'";
+  if (contains(expected, "INTEGER"))
+    return "an expression";
+  if (contains(expected, "NAME"))
+    return "a name";
+  if (contains(expected, "EOF"))
+    return "nothing more";
+  return inWords(expected, "or");
+}
+
+/// The words among the grammar's spellings, without their quotes.
+Names keywordsIn(const Names &expected) {
+  Names words;
+  for (const std::string &spelling : expected)
+    if (spelling.starts_with('\'') && isWord(spelling.substr(1)))
+      words.push_back(spelling.substr(1, spelling.size() - 2));
+  return words;
+}
+
+/// Notes the innermost open bracket, if its partner is among what was expected.
+void noteOpenBracket(Error &error, const std::vector<Span> &tokens, const Names &expected) {
+  constexpr std::string_view openers = "([{", closers = ")]}";
+  std::vector<Span> open;
+  for (size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (openers.find(tokens[i].text()[0]) != openers.npos)
+      open.push_back(tokens[i]);
+    else if (closers.find(tokens[i].text()[0]) != closers.npos && !open.empty())
+      open.pop_back();
+  }
+  if (open.empty() || (open.back().text() == "{" && !tokens.back().text().empty()))
+    return;
+  if (contains(expected, text("'{}'", closers[openers.find(open.back().text()[0])])))
+    error.note(open.back(), text("this '{}' is still open", open.back().text()));
+}
+
+const std::map<std::string_view, std::string> habitsFromElsewhere = {
+    {";", "statements need no separator"},
+    {"//", "comments begin with '#'"},
+    {"^", "write a power as 'a ** b'"},
+    {"@", "write a matrix product as 'matmul(a, b)'"},
+    {"&", "write 'and'"},
+    {"|", "write 'or'"},
+    {"!", "write 'not'"},
+    {"'", "strings take double quotes"},
+    {"else", "write a choice as 'if CONDITION then A else B'"},
+    {"\"", R"(close the string on its line; the only escapes are \" and \\)"},
+};
+
+} // namespace
+
+Error explainSyntaxError(const std::vector<Span> &tokens, const Names &expected, bool undecided) {
+  Span found = tokens.back();
+  std::string_view token = found.text();
+  if (undecided) {
+    Span word = tokens[tokens.size() - 2];
+    Names keywords = keywordsIn(expected);
+    if (!contains(keywords, word.text()))
+      return Error(word, "a statement cannot begin with '{}' like this", word.text())
+          .help("bind a value with 'let NAME = ...', or assign a state with 'NAME = ...'")
+          .suggest(word.text(), keywords);
+    return Error(word, "this '{}' statement is incomplete", word.text())
+        .note(found, "it cannot go on with this");
+  }
+
+  std::string description = text("'{}'", token);
+  if (token.empty()) {
+    description = "the end of the text";
+    if (tokens.size() > 1)
+      found.begin = found.end = tokens[tokens.size() - 2].end;
+  } else if (!std::isprint(static_cast<unsigned char>(token[0]))) {
+    return Error(found, "outside comments and strings, only printable ASCII is allowed");
+  }
+  Error error(found, "expected {}, but found {}", describeExpected(expected), description);
+  noteOpenBracket(error, tokens, expected);
+  if (auto habit = habitsFromElsewhere.find(token); habit != habitsFromElsewhere.end())
+    return error.help(habit->second);
+  if (isWord(token) && contains(expected, "NAME") && !contains(expected, "INTEGER"))
+    return error.help(text("'{}' is a reserved word", token));
+  return error.suggest(token, keywordsIn(expected));
+}
+
+} // namespace loop::lang
