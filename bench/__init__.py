@@ -1,0 +1,1 @@
+"""SFPRM in PyTorch, and the benchmark that times loop beside it."""

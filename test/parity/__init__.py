@@ -1,0 +1,1 @@
+"""Compares the stdlib models with reference outputs of their authors' code."""

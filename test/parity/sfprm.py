@@ -1,0 +1,128 @@
+"""Runs an SFPRM reference case through compiled libraries."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from looplang import _runtime as runtime
+
+from bench.libraries import STDLIB_SFPRM, size_flags
+from parity.comparison import Check, Tensors, in_folder
+from parity.sfprm_case import SfprmCase
+
+type Build = Callable[..., Path]
+"""Gives the library for a source file and `loopc` flags."""
+
+# Optimiser arguments, and the case's field for each.
+ARGUMENTS = {"beta1": "beta1", "beta2": "beta2", "epsilon": "adam_eps", "momentum": "muon_momentum"}
+
+
+def check_case(description: dict[str, Any], tensors: Tensors, build: Build) -> list[Check]:
+    case = SfprmCase(description, tensors)
+    model = load(case, build(STDLIB_SFPRM, *size_flags(case.sizes)))
+    start = start_states(case, case.fields["stepsize"])
+    actual = rollout(case, model, start) | halting(case, model, start)
+
+    first = runtime.segment(model, case.inputs, start)
+    actual |= in_folder("train", first.readouts) | in_folder("grads", gradients(case, model, first))
+    actual |= training(case, model, start)
+    if "dropout" in description:
+        actual |= dropout(case, load(case, build(STDLIB_SFPRM, *size_flags(case.dropout_sizes))))
+    return case.compare(actual)
+
+
+def load(case: SfprmCase, library: Path) -> runtime.Model:
+    model, fields = runtime.Model(library), case.fields
+    if unmatched := model.parameters().keys() ^ case.weights.keys():
+        raise ValueError(f"only one of the case and the model has {', '.join(sorted(unmatched))}")
+    for name, weight in case.weights.items():
+        model.set_parameter(name, weight)
+
+    values = {name.rstrip("_"): value for name, value in asdict(case.options).items()}
+    if case.sizes.learn_lambda:
+        del values["lambda"]
+    values |= {
+        "cap": fields["max_iter_eval"],
+        "batch": case.count,
+        "steps": fields["total_steps"],
+        "warmup": fields["lr_warmup_steps"],
+        "lr_floor": fields["lr_min_ratio"],
+    }
+    for name in model.settings():
+        if field := ARGUMENTS.get(name.rpartition(".")[2]):
+            values[name] = fields[field]
+    for name, value in values.items():
+        model.set(name, value)
+    return model
+
+
+def start_states(case: SfprmCase, step_size: float) -> Tensors:
+    return {"z": case.z0, "eta.size": torch.full((case.count,), step_size)}
+
+
+def rollout(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:
+    """Inference with halting off."""
+    plan = case.description["eval"]
+    slots = runtime.Slots(model, case.inputs, start)
+    actual, residuals, step_sizes = {}, [], []
+    for iteration in range(1, plan["iterations"] + 1):
+        slots.step()
+        residuals.append(slots.read().metrics["residual"])
+        step_sizes.append(slots.state("eta.size").clone())
+        if iteration in plan["snapshots"]:
+            actual[f"z_{iteration}"] = slots.state("z").clone()
+    actual["residual"], actual["stepsize"] = torch.stack(residuals), torch.stack(step_sizes)
+    stop = case.batch_halt_iteration(actual["residual"], actual["stepsize"])
+    actual["batch_halt_iter"] = torch.tensor(stop)
+    return in_folder("eval", actual | slots.read().readouts)
+
+
+def halting(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:
+    """The solver, with fewer slots than examples so that some are refilled."""
+    solution = runtime.solve(model, case.inputs, start, batch=2)
+    return {
+        "eval/halt_iter": torch.tensor(solution.iterations),
+        "eval/converged": torch.tensor([status == "converged" for status in solution.status]),
+        "eval/logits_at_halt": solution.readouts["logits"],
+    }
+
+
+def gradients(case: SfprmCase, model: runtime.Model, segment: runtime.Results) -> Tensors:
+    loss = segment.loss.sum() / case.fields["global_batch_size"]
+    return torch.autograd.grad(loss, model.parameters(), materialize_grads=True)
+
+
+def training(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:
+    trainer, history = runtime.Trainer(model), defaultdict(list)
+    for step in range(1, case.description["train"]["steps"] + 1):
+        rows = case.offered(step)
+        inputs = {name: tensor[rows] for name, tensor in case.inputs.items()}
+        states = {name: tensor[rows] for name, tensor in start.items()}
+        history["loss"].append(trainer.step(inputs, states, rows))
+        results = trainer.results()
+        history["lm_loss"].append(results.metrics["cell_loss"].double().mean().item())
+        history["q_loss"].append(results.metrics["q_loss"].double().mean().item())
+        history["residual"].append(results.metrics["residual"].tolist())
+        history["stepsize"].append(results.states["eta.size"].tolist())
+        history["halted"].append(trainer.halted())
+        history["example"].append(trainer.examples())
+    return (
+        in_folder("train", {name: torch.tensor(values) for name, values in history.items()})
+        | in_folder("weights_after", model.parameters())
+        | in_folder("ema", trainer.ema())
+    )
+
+
+def dropout(case: SfprmCase, model: runtime.Model) -> Tensors:
+    draws = case.dropout_draws()
+    for name in model.draws("train").keys() - {"z"}:
+        model.supply_draw(name, draws[name])
+    start = start_states(case, case.description["dropout"]["stepsize"])
+    segment = runtime.segment(model, case.inputs, start)
+    return {
+        "dropout/loss": segment.loss.mean(),
+        "dropout/residual": segment.metrics["residual"],
+    } | in_folder("dropout/grads", gradients(case, model, segment))
