@@ -92,4 +92,10 @@ struct Stmt {
   std::vector<Stmt> body;
 };
 
+/// Whether a statement gives its name a meaning. A step does so unless the name is a state's, and
+/// `readout z = z` only publishes a name that has one.
+bool declaresName(const Stmt &stmt);
+
+std::vector<std::string> formalsOf(const Stmt &definition);
+
 } // namespace loop::lang

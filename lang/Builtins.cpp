@@ -23,7 +23,7 @@ std::vector<std::optional<size_t>> matchArguments(const std::vector<Identifier> 
       throw Error(span, "too many arguments for {}({})", callee, join(formals));
     } else if (i >= positional) {
       throw Error(span, "this argument of '{}' needs its name", callee)
-          .help(text("write '{} = {}'", formals[i], span.text()));
+          .help(text("if it is '{0}', write '{0} = {1}'", formals[i], span.text()));
     }
     if (matches[formal])
       throw Error(span, "argument '{}' is given twice", name);
@@ -48,13 +48,7 @@ Call::Call(Evaluator &evaluator, const std::string &callee, const Names &signatu
     formals.push_back(formal.substr(0, formal.find_first_of("?=")));
     positional += !formal.ends_with('=');
   }
-  std::vector<Identifier> labels;
-  for (const NamedOperand &argument : arguments) {
-    labels.push_back(argument.name);
-    if (auto *list = argument.value.get<List>(); list && callee != "len")
-      evaluator.charge(list->weight(), span);
-  }
-  for (auto match : matchArguments(labels, formals, positional, callee)) {
+  for (auto match : matchArguments(labelsOf(arguments), formals, positional, callee)) {
     const std::string &formal = formals[operands.size()];
     if (!match && formal == signature[operands.size()])
       throw missingArgument(span, callee, formal);

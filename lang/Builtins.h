@@ -13,6 +13,16 @@ struct NamedOperand : Operand {
   Identifier name; ///< As in Argument.
 };
 
+/// The names of some Arguments or NamedOperands.
+template <typename Named>
+std::vector<Identifier> labelsOf(const std::vector<Named> &items) {
+  std::vector<Identifier> labels;
+  labels.reserve(items.size());
+  for (const Named &item : items)
+    labels.push_back(item.name);
+  return labels;
+}
+
 /// The index of each formal's argument, if it has one. Only the first `positional` formals can be
 /// given without their names.
 std::vector<std::optional<size_t>> matchArguments(const std::vector<Identifier> &labels,

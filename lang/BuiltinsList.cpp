@@ -75,6 +75,7 @@ Shape flatten(const Operand &nested, std::vector<double> &numbers) {
 }
 
 Value tensor(const Call &call) {
+  call.evaluator.chargeFor(call[0]);
   std::vector<double> numbers;
   Shape shape = flatten(call[0], numbers);
   return call.graph.add(Op::Constant, {}, shape, {}, std::move(numbers));

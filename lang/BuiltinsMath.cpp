@@ -1,6 +1,5 @@
 // Elementwise functions, reductions, products and control of gradients.
-#include "lang/Builtins.h"
-
+#include "lang/Evaluator.h"
 #include "lang/Operators.h"
 
 #include <cmath>
@@ -77,6 +76,7 @@ Value reduceList(const Call &call) {
   const std::string &function = call.callee;
   if (call.has(1))
     throw Error(call[1].span, "a list has no axes").help("make a tensor of it with tensor(...)");
+  call.evaluator.chargeFor(call[0]);
   std::vector<Operand> items = call[0].items();
   if (items.empty() && function == "sum")
     return int64_t{0};

@@ -20,6 +20,7 @@ add_custom_command(
   VERBATIM)
 
 add_library(LoopLang STATIC
+  Ast.cpp
   Builtins.cpp
   BuiltinsGeometry.cpp
   BuiltinsList.cpp

@@ -42,13 +42,8 @@ Value Evaluator::callClosure(const Closure &closure, const std::vector<NamedOper
     throw Error(span, "two instances would both be named '{}'", instancePath)
         .help("give each its own 'let', or put them in a list");
 
-  Names formals;
-  for (const Formal &formal : definition.formals)
-    formals.push_back(formal.name.text);
-  std::vector<Identifier> labels;
-  for (const NamedOperand &argument : arguments)
-    labels.push_back(argument.name);
-  auto matches = matchArguments(labels, formals, formals.size(), name);
+  Names formals = formalsOf(definition);
+  auto matches = matchArguments(labelsOf(arguments), formals, formals.size(), name);
   for (size_t i = 0; i < formals.size(); ++i) {
     const Formal &formal = definition.formals[i];
     if (matches[i])

@@ -70,6 +70,8 @@ public:
 
   /// Counts work against the limit.
   void charge(int64_t amount, Span span);
+  /// Counts the work of going through a value, if it is a list.
+  void chargeFor(const Operand &operand);
 
   // Names.cpp
   Scope &newScope(Scope *parent);
@@ -121,8 +123,5 @@ private:
   std::set<std::string> instancePaths;
   int64_t work = 0, evaluationDepth = 0, callDepth = 0;
 };
-
-/// Whether a statement of this kind gives its name a meaning. A step does unless it names a state.
-bool declaresName(StmtKind kind);
 
 } // namespace loop::lang

@@ -61,9 +61,8 @@ Value Evaluator::evaluateBinary(const Expr &expr, Scope &scope) {
   if ((op == "and" || op == "or") && !a.value.get<Tensor>() && a.truth() == (op == "or"))
     return a.value;
   Operand b = evaluate(*expr.operands[1], scope);
-  for (const Operand *operand : {&a, &b})
-    if (auto *list = operand->value.get<List>())
-      charge(list->weight(), expr.span);
+  chargeFor(a);
+  chargeFor(b);
   graph.here = expr.span;
   return applyBinary(graph, op, a, b);
 }
@@ -88,9 +87,9 @@ Value Evaluator::evaluateList(const Expr &expr, Scope &scope) {
     while (std::ssize(items) < count)
       append(*expr.operands[1], scope);
   } else {
+    Scope inner{&scope}; // No expression makes a closure, so nothing can outlive this.
     for (const Operand &source : evaluate(*expr.operands[1], scope).items()) {
-      Scope &inner = newScope(&scope);
-      define(inner, expr.name, source.value);
+      inner.bindings[expr.name.text] = {source.value, expr.name.span};
       if (!expr.operands[2] || evaluate(*expr.operands[2], inner).truth())
         append(*expr.operands[0], inner);
     }
@@ -132,8 +131,8 @@ Value Evaluator::evaluateIndex(const Expr &expr, Scope &scope) {
   }
   graph.here = expr.span;
   Value result = applySubscripts(graph, object, subscripts);
-  if (auto *list = result.get<List>(); list && subscripts.front().kind == ExprKind::Slice)
-    charge(list->weight(), expr.span);
+  if (subscripts.front().kind == ExprKind::Slice)
+    chargeFor({result, expr.span});
   return result;
 }
 

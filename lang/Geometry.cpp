@@ -30,7 +30,7 @@ std::optional<Error> Geometry::mismatch(const Tensor &x, RowType wanted, Span sp
   if (wanted.kind == RowType::Tangent)
     return Error(span, "{} must be tangent to the sphere, but this may not be", what)
         .help("make it so with project(point, ...), or take a direction with log_map(from, to)");
-  bool ambient = kind == Sphere && wanted.radius == radius;
+  bool ambient = width != 0; // Only a solver's own sphere has a width.
   std::string repair = ambient ? "bring it back with retract(...), or move along the sphere with "
                                  "toward(...) or exp_map(...)"
                                : "bring it back with normalize(...)";

@@ -34,7 +34,7 @@ private:
     }
     for (const Stmt &inner : stmt.body) {
       visit(inner, bound);
-      if (declaresName(inner.kind))
+      if (declaresName(inner))
         bound.insert(inner.name.text);
     }
   }
@@ -120,7 +120,7 @@ private:
            (stmt.kind == StmtKind::Step && states.contains(stmt.name.text));
   }
 
-  bool declares(const Stmt &stmt) const { return declaresName(stmt.kind) && !assigns(stmt); }
+  bool declares(const Stmt &stmt) const { return declaresName(stmt) && !assigns(stmt); }
 
   /// Statements with one key are versions of one thing. It is empty for those that only add up.
   std::string keyOf(const Stmt &stmt) const {
@@ -128,25 +128,33 @@ private:
       return stmt.name.text;
     if (assigns(stmt))
       return "= " + stmt.name.text;
-    if (stmt.kind == StmtKind::Halt)
-      return "halt " + stmt.name.text;
+    if (stmt.kind == StmtKind::Geometry)
+      return "geometry ";
     bool addsUp = stmt.kind == StmtKind::Require || stmt.kind == StmtKind::Optimizer;
-    return addsUp ? "" : stmt.keyword.text + " ";
+    return addsUp ? "" : stmt.keyword.text + " " + stmt.name.text;
   }
 
-  /// The inherited lines that a statement replaces: those with its key, or else with its label.
+  /// The inherited lines that a statement replaces. A step replaces those with its label, or just
+  /// the ones among them with its name; failing that, and for what it declares, the key decides.
   std::vector<size_t> replacedBy(const Stmt &stmt) const {
     std::string key = keyOf(stmt);
-    std::vector<size_t> byKey, byLabel;
+    std::vector<size_t> byKey, byLabel, byBoth;
     for (size_t i = 0; i < inherited.size(); ++i) {
       const Stmt &old = *inherited[i].stmt;
-      if (!key.empty() && keyOf(old) == key)
+      bool sameKey = !key.empty() && keyOf(old) == key;
+      if (sameKey)
         byKey.push_back(i);
-      if (stmt.kind == StmtKind::Step && old.kind == stmt.kind &&
-          old.keyword.text == stmt.keyword.text)
-        byLabel.push_back(i);
+      if (stmt.kind != StmtKind::Step || old.kind != stmt.kind ||
+          old.keyword.text != stmt.keyword.text)
+        continue;
+      byLabel.push_back(i);
+      if (sameKey)
+        byBoth.push_back(i);
     }
-    return byKey.empty() ? byLabel : byKey;
+    std::vector<size_t> replaced = byBoth.empty() ? byLabel : byBoth;
+    if (replaced.empty() || declares(stmt))
+      replaced.insert(replaced.end(), byKey.begin(), byKey.end());
+    return replaced;
   }
 
   /// The section that a line's kind or its block dictates, if any does.
@@ -165,6 +173,9 @@ private:
       return Context::BeforeLoop;
     case StmtKind::Readout:
       return Context::AfterLoop;
+    case StmtKind::Loss:
+    case StmtKind::Setting:
+      return line.section; // Misplaced, and left there to be reported.
     default:
       return std::nullopt;
     }
@@ -172,26 +183,27 @@ private:
 
   void replaceAndAdd() {
     std::map<size_t, std::vector<Line>> replacements;
-    std::vector<Line> added;
+    std::vector<Line> appended;
     for (Line line : own) {
       std::optional<Context> fixed = fixedSection(line);
       std::vector<size_t> replaced = replacedBy(*line.stmt);
       for (size_t i : replaced) {
-        replacements[i];
+        replacements.try_emplace(i);
         if (keyOf(*inherited[i].stmt) == keyOf(*line.stmt))
           line.home = inherited[i].home;
       }
       StmtKind kind = line.stmt->kind;
-      if (!replaced.empty() && (!fixed || *fixed == inherited[replaced.back()].section)) {
-        line.section = inherited[replaced.back()].section;
+      if (!replaced.empty() &&
+          (!fixed || kind == StmtKind::Option || *fixed == inherited[replaced.front()].section)) {
+        line.section = inherited[replaced.front()].section;
         replacements[replaced.front()].push_back(line);
         continue;
       }
       line.section = fixed.value_or(kind == StmtKind::Metric ? Context::AfterLoop : line.section);
+      added.insert(line.stmt);
       if (!fixed && !hasOwnLoop && (kind == StmtKind::Let || kind == StmtKind::Function))
-        loose.push_back(line.stmt);
-      bool leads = kind == StmtKind::Geometry || kind == StmtKind::Require;
-      (leads && line.section == Context::BeforeLoop ? merged : added).push_back(line);
+        loose.insert(line.stmt);
+      (kind == StmtKind::Geometry ? merged : appended).push_back(line);
     }
     for (size_t i = 0; i < inherited.size(); ++i) {
       if (auto found = replacements.find(i); found != replacements.end())
@@ -199,7 +211,7 @@ private:
       else
         merged.push_back(inherited[i]);
     }
-    std::ranges::copy(added, std::back_inserter(merged));
+    std::ranges::copy(appended, std::back_inserter(merged));
   }
 
   /// A new binding with no block to show where it belongs stays before the loop, unless it reads
@@ -210,8 +222,7 @@ private:
     std::vector<Line *> moving;
     for (Line &line : merged) {
       const Uses &used = uses.at(line.stmt);
-      bool moves =
-          std::ranges::count(loose, line.stmt) && !used.instantiates && used.anyOf(varying);
+      bool moves = loose.contains(line.stmt) && !used.instantiates && used.anyOf(varying);
       if (moves)
         moving.push_back(&line);
       if (declares(*line.stmt) &&
@@ -229,18 +240,22 @@ private:
     }
   }
 
-  /// Whether `first` has to run before `second`: it declares a name that `second` reads, or one
-  /// solver wrote them in this order and they meet in a state.
-  bool mustPrecede(const Line &first, const Line &second) const {
+  /// Whether one merged line has to run before another: it declares a name that the other reads,
+  /// or they meet in a state and already have this order. Lines in the parent's places have the
+  /// order of those places, and a new line comes before what the child wrote after it.
+  bool mustPrecede(size_t firstIndex, size_t secondIndex) const {
+    const Line &first = merged[firstIndex], &second = merged[secondIndex];
     if (first.section != second.section)
       return false;
     const Stmt &a = *first.stmt, &b = *second.stmt;
     bool isRead = uses.at(&b).names.contains(a.name.text);
     if (declares(a) && isRead && first.home <= second.level)
       return true;
-    if (first.level != second.level || a.keyword.span.begin >= b.keyword.span.begin)
-      return false;
-    return (assigns(a) && isRead) || (assigns(b) && uses.at(&a).names.contains(b.name.text));
+    bool inOrder = added.contains(&a)
+                       ? first.level == second.level && a.keyword.span.begin < b.keyword.span.begin
+                       : !added.contains(&b) && firstIndex < secondIndex;
+    return inOrder &&
+           ((assigns(a) && isRead) || (assigns(b) && uses.at(&a).names.contains(b.name.text)));
   }
 
   void emit(size_t index, std::vector<bool> &visited, std::vector<Line> &ordered) const {
@@ -248,7 +263,7 @@ private:
       return;
     visited[index] = true;
     for (size_t other = 0; other < merged.size(); ++other)
-      if (!visited[other] && mustPrecede(merged[other], merged[index]))
+      if (!visited[other] && mustPrecede(other, index))
         emit(other, visited, ordered);
     ordered.push_back(merged[index]);
   }
@@ -257,7 +272,8 @@ private:
   bool hasOwnLoop;
   std::map<const Stmt *, Uses> uses;
   NameSet states;
-  std::vector<const Stmt *> loose;
+  std::set<const Stmt *> added; ///< The child's statements that took no inherited place.
+  std::set<const Stmt *> loose; ///< Those of them whose section is still to be found.
 };
 
 /// The solver and those that it extends, oldest first.

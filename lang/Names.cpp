@@ -112,4 +112,9 @@ void Evaluator::charge(int64_t amount, Span span) {
   work += amount;
 }
 
+void Evaluator::chargeFor(const Operand &operand) {
+  if (auto *list = operand.value.get<List>())
+    charge(list->weight(), operand.span);
+}
+
 } // namespace loop::lang

@@ -39,8 +39,11 @@ public:
   }
 
   antlr4::Token *consume() override {
+    Span token = spanOf(source, getCurrentToken());
+    if (std::ssize(token.text()) > limits::tokenBytes)
+      throw Error(token, "this is longer than {} bytes", limits::tokenBytes);
     if (getContext()->depth() > limits::syntaxDepth)
-      throw tooDeep(spanOf(source, getCurrentToken()));
+      throw tooDeep(token);
     return LoopParser::consume();
   }
 

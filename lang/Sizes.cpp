@@ -42,17 +42,13 @@ std::vector<Size> collectSizes(const Layout &layout) {
     }
 
     if (level > 0) {
-      Names formals;
-      for (const Formal &formal : layout.solvers[level - 1]->formals)
-        formals.push_back(formal.name.text);
+      Names formals = formalsOf(*layout.solvers[level - 1]);
       size_t positional = formals.size();
       for (const auto &[name, index] : newest)
         if (sizes[index].level + 1 < level)
           formals.push_back(name);
-      std::vector<Identifier> labels;
-      for (const Argument &argument : solver.arguments)
-        labels.push_back(argument.name);
-      auto matches = matchArguments(labels, formals, positional, solver.annotation.text);
+      auto matches =
+          matchArguments(labelsOf(solver.arguments), formals, positional, solver.annotation.text);
       for (size_t i = 0; i < formals.size(); ++i)
         if (matches[i])
           pass(formals[i], solver.arguments[*matches[i]].value);
@@ -111,6 +107,8 @@ BoundSizes bindSizes(Evaluator &evaluator, const Layout &layout, const SizeList 
     bound.scopes.push_back(
         &evaluator.newScope(bound.scopes.empty() ? nullptr : bound.scopes.back()));
   for (const Size &size : sizes) {
+    if (!size.formal->annotation.text.empty())
+      throw Error(size.formal->annotation.span, "a size takes no type: it has that of its value");
     if (!size.value)
       throw Error(size.formal->name.span, "the size '{}' has no value", size.name())
           .help(text("give it a default, or pass -D {}=VALUE", size.name()));

@@ -66,7 +66,7 @@ Elaboration::Elaboration(const Layout &layout, Loader &loader, const SizeList &o
 void Elaboration::run(const Stmt &stmt, Context section, Scope &scope, Scope &home) {
   if (!evaluator.admit(stmt, section, scope, home))
     return;
-  if (declaresName(stmt.kind) && stmt.kind != StmtKind::Step && home.parent)
+  if (declaresName(stmt) && stmt.kind != StmtKind::Step && home.parent)
     if (Binding *size = home.parent->find(stmt.name.text))
       throw Error(stmt.name.span, "'{}' is a size of the solver that this one extends",
                   stmt.name.text)
@@ -157,8 +157,7 @@ void Elaboration::addResult(const Stmt &stmt, Scope &scope, Scope &home) {
   }
   bool isReadout = stmt.kind == StmtKind::Readout;
   Tensor result = isReadout ? graph.floats(value) : graph.scalar(value, "a metric");
-  // `readout z = z` publishes a name that is already defined.
-  if (stmt.value->kind != ExprKind::Name || stmt.value->name.text != stmt.name.text)
+  if (declaresName(stmt))
     evaluator.define(home, stmt.name, Value(result));
   OutputKind kind = isReadout ? OutputKind::Readout : OutputKind::Metric;
   for (const Output &earlier : results)

@@ -53,13 +53,6 @@ StateSlot *stateCalled(const std::string &name, Scope &scope) {
 
 } // namespace
 
-bool declaresName(StmtKind kind) {
-  using enum StmtKind;
-  constexpr StmtKind kinds[] = {Function, Let,  Parameter, Option, State,
-                                Input,    Step, Readout,   Metric};
-  return std::ranges::find(kinds, kind) != std::end(kinds);
-}
-
 bool Evaluator::admit(const Stmt &stmt, Context context, Scope &scope, Scope &home) {
   const auto &[keyword, span] = stmt.keyword;
   charge(1, span);
@@ -73,7 +66,7 @@ bool Evaluator::admit(const Stmt &stmt, Context context, Scope &scope, Scope &ho
   bool holds = !stmt.condition || evaluate(*stmt.condition, scope).truth();
   if (stmt.kind == StmtKind::Input && keyword == "target")
     holds &= training;
-  if (!holds && declaresName(stmt.kind) &&
+  if (!holds && declaresName(stmt) &&
       !(stmt.kind == StmtKind::Step && stateCalled(stmt.name.text, scope)))
     define(home, stmt.name, Binding::Absent{&stmt});
   graph.here = span;

@@ -63,6 +63,7 @@ const std::map<std::string_view, std::string> habitsFromElsewhere = {
     {"|", "write 'or'"},
     {"!", "write 'not'"},
     {"'", "strings take double quotes"},
+    {"for", "write [ITEM for NAME in LIST], or fold(f, init, list)"},
     {"else", "write a choice as 'if CONDITION then A else B'"},
     {"\"", R"(close the string on its line; the only escapes are \" and \\)"},
 };
@@ -95,6 +96,8 @@ Error explainSyntaxError(const std::vector<Span> &tokens, const Names &expected,
   noteOpenBracket(error, tokens, expected);
   if (auto habit = habitsFromElsewhere.find(token); habit != habitsFromElsewhere.end())
     return error.help(habit->second);
+  if (token == "{" && contains(expected, "'let'"))
+    return error.help("there is no 'if' block: put 'if CONDITION' after each statement");
   if (isWord(token) && contains(expected, "NAME") && !contains(expected, "INTEGER"))
     return error.help(text("'{}' is a reserved word", token));
   return error.suggest(token, keywordsIn(expected));

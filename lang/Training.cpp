@@ -83,6 +83,7 @@ void Training::addOptimizer(const Stmt &stmt, Scope &scope) {
 
 void Training::take(const Operand &selection, int optimizer) {
   if (selection.value.get<List>()) {
+    evaluator.chargeFor(selection);
     for (const Operand &item : selection.items())
       take(item, optimizer);
     return;
