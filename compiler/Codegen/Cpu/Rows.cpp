@@ -1,0 +1,202 @@
+// Row work on a CPU. A tile is a few rows that stay in the first-level cache. Sweeps put a row's
+// columns in the lanes; scalar work puts the tile's rows there, so that one square root or arc
+// cosine serves them all.
+#include "compiler/Codegen/Cpu/CpuKernel.h"
+#include "compiler/Codegen/RowEmitter.h"
+
+using namespace mlir;
+
+namespace loop::codegen {
+namespace {
+
+constexpr int64_t tileCacheBytes = 32 << 10;
+
+/// Roughly, the instructions for one vector of a sweep.
+int64_t costOf(const Sweep &sweep, row::KernelOp kernel) {
+  using row::Function;
+  int64_t cost = sweep.reductions.size();
+  for (Value value : sweep.computed) {
+    auto map = value.getDefiningOp<row::MapOp>();
+    bool approximated =
+        map && map.getFunction() >= Function::Exp && map.getFunction() <= Function::Sigmoid;
+    cost += approximated ? 20 : 1;
+  }
+  return kernel.getOps<row::DrawOp>().empty() ? cost + sweep.outputs.size() : 100;
+}
+
+class CpuRows final : RowEmitter {
+public:
+  explicit CpuRows(CpuKernel &cpu) : RowEmitter(cpu.e, cpu.op, cpu.memory), cpu(cpu) {}
+
+  int64_t emit() {
+    height = chooseHeight();
+    for (Value value : schedule.kept)
+      keptRows[value] = cpu.allocate(height * paddedWidth(value));
+
+    // Tiles that combine into one output cannot run side by side.
+    int64_t tiles = llvm::divideCeil(rows, height);
+    if (tiles > 1 && llvm::none_of(kernel.getOutputs(), [](Value output) {
+          return row::combinerAcrossRows(output).has_value();
+        })) {
+      e.loop(cpu.begin, cpu.end, [&](Value tile) { emitTile(tile); });
+      return tiles;
+    }
+    e.loop(tiles, [&](Value tile) { emitTile(tile); });
+    return 1;
+  }
+
+private:
+  int64_t chooseHeight() {
+    int64_t rowBytes = 0;
+    Block *body = kernel.getBody();
+    for (Value value : llvm::concat<const Value>(Values(body->getArguments()),
+                                                 Values(kernel.getOutputs()), schedule.kept))
+      if (!row::domainOf(value).empty())
+        rowBytes += row::widthOf(value) * row::elementBytes;
+    int64_t fitting = std::max<int64_t>(tileCacheBytes / std::max<int64_t>(rowBytes, 1), 4);
+    return std::min<int64_t>({cpu.unit.lanes, Emitter::lanesFor(rows),
+                              static_cast<int64_t>(llvm::bit_floor<uint64_t>(fitting))});
+  }
+
+  int64_t paddedWidth(Value value) const {
+    return llvm::alignTo(row::widthOf(value), cpu.unit.lanes);
+  }
+
+  void forEachRow(function_ref<void(Value row)> body) {
+    if (rows == 1)
+      return body(first);
+    e.loop(first, last, body);
+  }
+
+  void emitTile(Value tile) {
+    first = e.times(tile, height);
+    last = e.least(e.plus(first, e.index(height)), e.index(rows));
+    readScalars();
+    for (const Stage &stage : schedule.stages) {
+      for (Value scalar : stage.scalars)
+        define(scalar, evaluate(scalar, [&](Value input) { return scalars.at(input); }));
+      for (const Sweep &sweep : stage.sweeps)
+        emitSweep(sweep);
+    }
+    if (!schedule.scalarOutputs.empty())
+      forEachRow([&](Value row) { writeScalarOutputs(row); });
+  }
+
+  /// Brings the leaves of scalar work into lanes.
+  void readScalars() {
+    llvm::MapVector<Value, Value> varying;
+    for (const Stage &stage : schedule.stages)
+      for (Value scalar : stage.scalars)
+        for (Value input : inputsInRow(scalar)) {
+          if (!isLeaf(input) || scalars.contains(input) || varying.contains(input))
+            continue;
+          if (row::domainOf(input).empty())
+            scalars[input] = e.splat(fetch(input, scalarAt(first)), height);
+          else
+            varying[input] = cpu.allocate(height);
+        }
+    if (varying.empty())
+      return;
+    forEachRow([&](Value row) {
+      for (auto [leaf, lanes] : varying)
+        e.store(fetch(leaf, scalarAt(row)), e.advance(lanes, e.minus(row, first)), 1);
+    });
+    for (auto [leaf, lanes] : varying)
+      scalars[leaf] = e.load(lanes, height);
+  }
+
+  /// Sweeps and outputs take scalars one row at a time, from memory.
+  void define(Value scalar, Value vector) {
+    scalars[scalar] = vector;
+    if (llvm::all_of(scalar.getUsers(), [](Operation *user) {
+          return !isa<row::YieldOp>(user) && row::widthOf(user->getResult(0)) == 1;
+        }))
+      return;
+    e.store(vector, scalarRows[scalar] = cpu.allocate(height), height);
+  }
+
+  void emitSweep(const Sweep &sweep) {
+    int64_t lanes = std::min(cpu.unit.lanes, Emitter::lanesFor(sweep.width));
+    auto partials =
+        llvm::map_to_vector(sweep.reductions, [&](Value) { return cpu.allocate(height * lanes); });
+    forEachRow([&](Value row) {
+      for (auto [partial, address] : llvm::zip_equal(sweepRow(sweep, row, lanes), partials))
+        e.store(partial, e.advance(address, e.minus(row, first), lanes), lanes);
+    });
+    for (auto [reduction, address] : llvm::zip_equal(sweep.reductions, partials))
+      define(reduction, reduceEachRow(*combinerAlongRow(reduction), address, lanes));
+  }
+
+  /// Gives a vector of `lanes` partial results for each reduction.
+  Values sweepRow(const Sweep &sweep, Value row, int64_t lanes) {
+    // Light work is unrolled, to hide latency. Heavy work hides its own, and compiles slowly.
+    int64_t cost = costOf(sweep, kernel), vectors = cost > 24 ? 1 : cost > 12 ? 2 : 4;
+    int64_t step = std::min(vectors, cpu.unit.tileVectors()) * cpu.unit.lanes;
+    int64_t column = sweep.width / step * step;
+
+    Values partials = identities(sweep, lanes);
+    if (column > 0)
+      partials =
+          accumulate(sweep, partials,
+                     e.loop(column / step, identities(sweep, step), [&](Value i, ValueRange sums) {
+                       return accumulate(sweep, sums, run(sweep, {row, e.times(i, step), step}));
+                     }));
+    while (column < sweep.width) {
+      uint64_t left = sweep.width - column;
+      int64_t count = std::cmp_less(left, lanes) ? left : llvm::bit_floor(left);
+      partials = accumulate(sweep, partials, run(sweep, {row, e.index(column), count}));
+      column += count;
+    }
+    return partials;
+  }
+
+  /// From a vector for each row to a lane for each, by adding neighbouring lanes of two at a time.
+  Value reduceEachRow(row::Reduction kind, Value address, int64_t lanes) {
+    int64_t size = std::min(cpu.unit.lanes, height * lanes);
+    Values vectors;
+    for (int64_t offset = 0; offset < height * lanes; offset += size)
+      vectors.push_back(e.load(e.advance(address, offset), size));
+    for (; lanes > 1; lanes /= 2) {
+      bool paired = vectors.size() > 1;
+      size = paired ? size : size / 2;
+      Values next;
+      for (size_t i = 0; i < vectors.size(); i += 2) {
+        auto alternate = [&](int64_t from) {
+          return e.shuffle(vectors[i], vectors[i + paired], size,
+                           [&](int64_t lane) { return 2 * lane + from; });
+        };
+        Value even = alternate(0);
+        next.push_back(e.combine(kind, even, alternate(1)));
+      }
+      vectors = next;
+    }
+    return vectors.front();
+  }
+
+  Value scalarOfRow(Value scalar, Value row) override {
+    return e.load(e.advance(scalarRows.at(scalar), e.minus(row, first)), 1);
+  }
+
+  Value keptAddress(Value kept, const Chunk &chunk) override {
+    Value start = e.advance(keptRows.at(kept), e.minus(chunk.row, first), paddedWidth(kept));
+    return e.advance(start, chunk.column);
+  }
+
+  void combineInto(Value address, Value vector, int64_t count, row::Reduction kind) override {
+    e.store(e.combine(kind, e.load(address, count), vector), address, count);
+  }
+
+  CpuKernel &cpu;
+  int64_t height = 0;
+  /// The rows of the current tile.
+  Value first, last;
+  /// Lanes past `last` hold leftovers, which reach no other lane and no output.
+  DenseMap<Value, Value> scalars;
+  DenseMap<Value, Value> scalarRows, keptRows;
+};
+
+} // namespace
+
+int64_t emitRows(CpuKernel &kernel) { return CpuRows(kernel).emit(); }
+
+} // namespace loop::codegen

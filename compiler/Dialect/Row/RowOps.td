@@ -1,0 +1,249 @@
+#ifndef LOOP_DIALECT_ROW_ROWOPS_TD
+#define LOOP_DIALECT_ROW_ROWOPS_TD
+
+include "compiler/Dialect/KeywordEnum.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Row_Dialect : Dialect {
+  let name = "row";
+  let cppNamespace = "::loop::row";
+  let summary = "Tensor values of one example, seen as rows";
+  let description = [{
+    A tensor is a set of rows: its last axis is the *width*, and the axes before it are its
+    *domain*. Ops on one domain can share a kernel even across a norm, because a reduction along
+    the row needs nothing from other rows. Linalg's elementwise fusion stops there, and Linalg has
+    no derivatives; this dialect is closed under them.
+
+    Shapes are static and have no batch axis. Truth values are the floats 0 and 1.
+  }];
+}
+
+def Row_Floats : StaticShapeTensorOf<[F32]>;
+def Row_Tokens : StaticShapeTensorOf<[I32]>;
+def Row_Tensor : StaticShapeTensorOf<[F32, I32]>;
+
+class Row_Enum<string name, string summary, list<string> cases>
+    : KeywordEnum<"::loop::row", name, summary, cases>;
+
+// In order of arity, which `arityOf` relies on.
+def Row_Function : Row_Enum<"Function", "a function of elements", [
+  "neg", "abs", "exp", "expm1", "log", "log1p", "sqrt", "rsqrt", "sin", "cos", "acos", "tanh",
+  "erf", "sigmoid", "floor",
+  "add", "sub", "mul", "div", "max", "min", "atan2", "lt", "le", "eq", "ne",
+  "select"]>;
+def Row_Reduction : Row_Enum<"Reduction", "a way to combine elements", ["sum", "max"]>;
+def Row_Distribution : Row_Enum<"Distribution", "a distribution", ["uniform", "normal"]>;
+
+class Row_Op<string mnemonic, list<Trait> traits = []> : Op<Row_Dialect, mnemonic, traits>;
+
+class Row_ValueOp<string mnemonic, list<Trait> traits = []> : Row_Op<mnemonic, [Pure] # traits> {
+  let results = (outs Row_Floats:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+class Row_UnaryOp<string mnemonic, string attributes = ""> : Row_ValueOp<mnemonic> {
+  let results = (outs Row_Tensor:$result);
+  let assemblyFormat = "$input " # attributes # " attr-dict `:` type($input) `to` type($result)";
+  let hasCanonicalizeMethod = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Row work: what `row-fuse` joins into kernels
+//===----------------------------------------------------------------------===//
+
+def Row_ConstantOp : Row_Op<"constant", [Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "a scalar or a table known at compile time";
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs Row_Floats:$result);
+  let assemblyFormat = "attr-dict $value";
+}
+
+def Row_MapOp : Row_ValueOp<"map"> {
+  let summary = "applies a function to each element";
+  let description = [{
+    Operands broadcast as in NumPy. `max` and `min` pass a NaN on. `select` takes its second
+    operand where the first is nonzero, and nothing of the other reaches the result.
+
+    ```mlir
+    %y = row.map mul %x, %s : (tensor<81x64xf32>, tensor<81x1xf32>) -> tensor<81x64xf32>
+    ```
+  }];
+  let arguments = (ins Row_Function:$function, Variadic<Row_Floats>:$inputs);
+  let assemblyFormat = "$function $inputs attr-dict `:` functional-type($inputs, $result)";
+  let hasCanonicalizeMethod = 1;
+}
+
+def Row_BroadcastOp : Row_UnaryOp<"broadcast"> {
+  let summary = "repeats a tensor as NumPy would";
+  let arguments = (ins Row_Tensor:$input);
+}
+
+def Row_ReduceOp : Row_UnaryOp<"reduce", "`by` $kind"> {
+  let summary = "undoes a broadcast by summing, or by taking the largest";
+  let description = [{
+    The result has any shape that broadcasts to the input's. In canonical form it reduces either
+    along each row, or across rows, and not both.
+  }];
+  let arguments = (ins Row_Floats:$input, Row_Reduction:$kind);
+  let extraClassDeclaration = [{
+    bool isAcrossRows();
+  }];
+}
+
+def Row_DotOp : Row_ValueOp<"dot", [SameTypeOperands, Commutative]> {
+  let summary = "the inner product of each pair of rows, with a width of 1";
+  let arguments = (ins Row_Floats:$lhs, Row_Floats:$rhs);
+}
+
+def Row_ToFloatOp : Row_ValueOp<"to_float", [SameOperandsAndResultShape]> {
+  let summary = "tokens as numbers";
+  let arguments = (ins Row_Tokens:$input);
+  let hasVerifier = 0;
+}
+
+def Row_CopyOp : Row_Op<"copy", [Pure, SameOperandsAndResultType]> {
+  let summary = "the same value, in dense memory of its own";
+  let arguments = (ins Row_Tensor:$input);
+  let results = (outs Row_Tensor:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
+def Row_GatherOp : Row_ValueOp<"gather"> {
+  let summary = "a table's row for each token";
+  let description = [{ A token outside the table takes the nearest row. }];
+  let arguments = (ins Row_Floats:$table, Row_Tokens:$tokens);
+}
+
+def Row_ScatterOp : Row_ValueOp<"scatter"> {
+  let summary = "sums rows into a table by token: the transpose of `row.gather`";
+  let arguments = (ins Row_Floats:$rows, Row_Tokens:$tokens);
+}
+
+def Row_DrawOp : Row_ValueOp<"draw"> {
+  let summary = "random numbers";
+  let description = [{
+    Each element is a pure function of the key, the counter, the site's name and its own position,
+    so no draw depends on the batch or on the order of execution. Uniform draws lie in (0, 1).
+  }];
+  let arguments = (ins Row_Distribution:$distribution, StrAttr:$site, Row_Tokens:$key,
+                       Row_Floats:$counter);
+  let assemblyFormat = [{
+    $distribution $site operands attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Views: they move no data, but change how their reader addresses it
+//===----------------------------------------------------------------------===//
+
+def Row_ReshapeOp : Row_UnaryOp<"reshape"> {
+  let summary = "the same elements in row-major order, under another shape";
+  let arguments = (ins Row_Tensor:$input);
+}
+
+def Row_TransposeOp : Row_UnaryOp<"transpose", "$permutation"> {
+  let summary = "axis i of the result is axis `permutation[i]` of the input";
+  let arguments = (ins Row_Tensor:$input, DenseI64ArrayAttr:$permutation);
+}
+
+def Row_WindowOp : Row_UnaryOp<"window", "`axis` $axis `from` $offset"> {
+  let summary = "slices, pads or shifts along one axis";
+  let description = [{
+    `result[i] = input[i + offset]`, and zero outside the input. Its transpose is the window with
+    the opposite offset. A concatenation is a sum of windows, and a convolution a weighted one.
+  }];
+  let arguments = (ins Row_Tensor:$input, I64Attr:$axis, SI64Attr:$offset);
+}
+
+//===----------------------------------------------------------------------===//
+// Contractions: each is a kernel of its own
+//===----------------------------------------------------------------------===//
+
+def Row_MatmulOp : Row_ValueOp<"matmul"> {
+  let summary = "[m, k] times [k, n]";
+  let description = [{
+    The right operand may also come as column panels, [p, k, n / p].
+  }];
+  let arguments = (ins Row_Floats:$lhs, Row_Floats:$rhs);
+  let hasCanonicalizeMethod = 1;
+}
+
+def Row_AttentionOp : Row_ValueOp<"attention", [AllTypesMatch<["query", "result"]>,
+                                                AllTypesMatch<["key", "value"]>]> {
+  let summary = "softmax attention on [tokens, heads, width]";
+  let description = [{
+    Also gives the log of each softmax's denominator, [heads, tokens]. The backward op rebuilds
+    the weights from it, so they never reach the tape.
+  }];
+  let arguments = (ins Row_Floats:$query, Row_Floats:$key, Row_Floats:$value, F32Attr:$scale);
+  let results = (outs Row_Floats:$result, Row_Floats:$log_sum);
+}
+
+def Row_AttentionBackwardOp : Row_ValueOp<"attention_backward", [
+    AllTypesMatch<["query", "output", "output_gradient", "query_gradient"]>,
+    AllTypesMatch<["key", "value", "key_gradient", "value_gradient"]>]> {
+  let summary = "the gradients of `row.attention`";
+  let arguments = (ins Row_Floats:$query, Row_Floats:$key, Row_Floats:$value, Row_Floats:$output,
+                       Row_Floats:$log_sum, Row_Floats:$output_gradient, F32Attr:$scale);
+  let results = (outs Row_Floats:$query_gradient, Row_Floats:$key_gradient,
+                      Row_Floats:$value_gradient);
+}
+
+//===----------------------------------------------------------------------===//
+// Gradients and kernels
+//===----------------------------------------------------------------------===//
+
+def Row_SurrogateOp : Row_Op<"surrogate", [Pure, SameOperandsAndResultType]> {
+  let summary = "one value with the gradient of another";
+  let description = [{
+    Equals `value`, while its gradient goes to `twin`, or nowhere if there is none. This is how
+    source stops or scales a gradient, and how a geometry op states a stable derivative.
+  }];
+  let arguments = (ins Row_Floats:$value, Optional<Row_Floats>:$twin);
+  let results = (outs Row_Floats:$result);
+  let assemblyFormat = "$value (`like` $twin^)? attr-dict `:` type($result)";
+}
+
+def Row_FusedOp : Row_Op<"fused", [Pure, IsolatedFromAbove, SingleBlock]> {
+  let summary = "ops that will run as one kernel";
+  let description = [{
+    The body holds views of its arguments, and either row work on one domain or one contraction.
+    Only its inputs and results touch memory. `blocked` says why it did not absorb what it reads.
+  }];
+  let arguments = (ins Variadic<Row_Tensor>:$inputs, OptionalAttr<StrArrayAttr>:$blocked);
+  let results = (outs Variadic<Row_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$inputs attr-dict `:` functional-type($inputs, $results) $region";
+  let hasRegionVerifier = 1;
+}
+
+def Row_KernelOp : Row_Op<"kernel", [Symbol, IsolatedFromAbove, SingleBlock]> {
+  let summary = "the body of a `row.fused`, bound to memory: what both back ends lower";
+  let description = [{
+    It takes a dense buffer for each argument, then one for each yielded value. A value is added to
+    its buffer if it is marked in `accumulates`. A reduction across rows and a scatter always
+    combine with what their buffer holds. No buffer that it writes overlaps another.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, DenseBoolArrayAttr:$accumulates);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$sym_name `accumulates` $accumulates attr-dict-with-keyword $region";
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::OperandRange getOutputs() { return getBody()->getTerminator()->getOperands(); }
+    /// The matmul or attention op, or null in a kernel of row work.
+    ::mlir::Operation *getContraction();
+  }];
+}
+
+def Row_YieldOp : Row_Op<"yield", [Pure, Terminator, ParentOneOf<["FusedOp", "KernelOp"]>]> {
+  let summary = "the values that a kernel writes";
+  let arguments = (ins Variadic<Row_Tensor>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
+}
+
+#endif

@@ -1,0 +1,229 @@
+#include "compiler/Driver/Import.h"
+
+#include "compiler/Dialect/Geo/GeoOps.h"
+#include "compiler/Dialect/Loop/LoopOps.h"
+#include "compiler/Dialect/Row/Expr.h"
+
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace loop {
+namespace {
+
+using lang::Node;
+using lang::Place;
+
+std::pair<Role, Scope> homeOf(lang::OutputKind kind) {
+  switch (kind) {
+  case lang::OutputKind::Parameter:
+    return {Role::Parameter, Scope::Parameter};
+  case lang::OutputKind::Setting:
+    return {Role::Setting, Scope::Shared};
+  case lang::OutputKind::Halt:
+    return {Role::Halt, Scope::Slot};
+  case lang::OutputKind::Readout:
+    return {Role::Readout, Scope::Slot};
+  case lang::OutputKind::Metric:
+    return {Role::Metric, Scope::Slot};
+  case lang::OutputKind::Loss:
+    return {Role::Loss, Scope::Slot};
+  }
+  llvm_unreachable("unknown output");
+}
+
+class Importer {
+public:
+  Importer(const lang::Program &program, const lang::Routine &source, RoutineOp routine)
+      : source(source), routine(routine), builder(routine.getLoc(), routine.getContext()),
+        values(source.nodes.size()) {
+    for (const lang::Parameter &parameter : program.parameters)
+      if (parameter.optimizer >= 0)
+        trained.insert(parameter.name);
+    for (const lang::Input &input : program.inputs)
+      if (input.target)
+        targets.insert(input.name);
+  }
+
+  void run(bool iterates) {
+    builder.setInsertionPointToEnd(&routine.getRegion().emplaceBlock());
+    builder.setInsertionPointToEnd(&SolverOp::create(builder).getRegion().emplaceBlock());
+    importNodes(Place::BeforeLoop);
+    if (iterates)
+      importLoop();
+    importNodes(Place::AfterLoop);
+    storeOutputs(/*halts=*/false);
+  }
+
+private:
+  void importLoop() {
+    SmallVector<Value> buffers, initials;
+    for (const lang::State &state : source.states) {
+      Value initial = initials.emplace_back(values[state.initial]);
+      buffers.push_back(routine.addBuffer(initial.getLoc(), Role::State, Scope::State,
+                                          initial.getType(), state.name));
+    }
+    auto iterate = IterateOp::create(builder, ValueRange(initials).getTypes(), buffers, initials);
+    Block &body = iterate.getRegion().emplaceBlock();
+    for (auto [state, final] : llvm::zip_equal(source.states, iterate.getFinals())) {
+      currents[state.name] = body.addArgument(final.getType(), final.getLoc());
+      finals[state.name] = final;
+    }
+
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToEnd(&body);
+    importNodes(Place::InLoop);
+    storeOutputs(/*halts=*/true);
+    YieldOp::create(builder, llvm::map_to_vector(source.states, [&](const lang::State &state) {
+                      return values[state.next];
+                    }));
+  }
+
+  void storeOutputs(bool halts) {
+    for (const lang::Output &output : source.outputs) {
+      auto [role, scope] = homeOf(output.kind);
+      if ((role == Role::Halt) != halts)
+        continue;
+      Value value = values[output.value];
+      builder.setLoc(value.getLoc());
+      StoreOp::create(builder, value,
+                      routine.addBuffer(value.getLoc(), role, scope, value.getType(), output.name));
+    }
+  }
+
+  void importNodes(Place place) {
+    for (auto [node, value] : llvm::zip_equal(source.nodes, values)) {
+      if (node.place != place)
+        continue;
+      builder.setLoc(FileLineColLoc::get(builder.getContext(), node.position.file,
+                                         node.position.line, node.position.column));
+      value = importNode(node);
+    }
+  }
+
+  RankedTensorType typeOf(const Node &node) {
+    bool tokens = node.element == lang::Element::Token;
+    return RankedTensorType::get(node.shape,
+                                 tokens ? Type(builder.getI32Type()) : builder.getF32Type());
+  }
+
+  row::Expr load(const Node &node, Role role, Scope scope) {
+    Value &buffer = sources[{role, node.name}];
+    if (!buffer)
+      buffer = routine.addBuffer(builder.getLoc(), role, scope, typeOf(node), node.name);
+    return {builder, LoadOp::create(builder, buffer)};
+  }
+
+  Value constant(const Node &node) {
+    if (llvm::all_equal(node.numbers) || node.numbers.size() == 1)
+      return row::Expr::constant(builder, node.numbers.front()).broadcast(node.shape);
+    SmallVector<float> numbers(node.numbers.begin(), node.numbers.end());
+    return row::ConstantOp::create(builder, typeOf(node),
+                                   DenseElementsAttr::get(typeOf(node), ArrayRef(numbers)));
+  }
+
+  Value importNode(const Node &node) {
+    using lang::Op;
+    auto in = llvm::map_to_vector(node.operands, [&](lang::NodeId id) { return values[id]; });
+    Type type = typeOf(node);
+    auto first = [&] { return row::Expr(builder, in.front()); };
+
+    switch (node.op) {
+    case Op::Parameter: {
+      row::Expr value = load(node, Role::Parameter, Scope::Parameter);
+      return trained.contains(node.name) ? value : value.surrogate();
+    }
+    case Op::Option:
+      return load(node, Role::Option, Scope::Shared);
+    case Op::Input: {
+      row::Expr value = load(node, Role::Input, Scope::Slot);
+      bool isData = targets.contains(node.name) && node.element == lang::Element::Float;
+      return isData ? value.surrogate() : value;
+    }
+    case Op::Builtin:
+      return load(node, Role::Builtin, node.name == "example_key" ? Scope::Slot : Scope::Shared);
+    case Op::State:
+      return currents.at(node.name);
+    case Op::Final:
+      return finals.at(node.name);
+    case Op::Constant:
+      return constant(node);
+    case Op::Uniform:
+      return row::DrawOp::create(builder, type, row::Distribution::Uniform, node.name, in[0],
+                                 in[1]);
+    case Op::Normal:
+      return row::DrawOp::create(builder, type, row::Distribution::Normal, node.name, in[0], in[1]);
+    case Op::ToFloat:
+      return row::ToFloatOp::create(builder, type, in[0]);
+    case Op::Map:
+      return first().apply(*row::symbolizeFunction(node.name), in);
+    case Op::Reduce:
+      return first().reduce(*row::symbolizeReduction(node.name), node.shape);
+    case Op::Dot:
+      return first().dot(in[1]);
+    case Op::Broadcast:
+      return first().broadcast(node.shape);
+    case Op::Reshape:
+      return first().reshape(node.shape);
+    case Op::Transpose:
+      return first().transpose(node.integers);
+    case Op::Window:
+      return first().window(node.integers[0], node.integers[1], node.shape[node.integers[0]]);
+    case Op::Gather:
+      return row::GatherOp::create(builder, type, in[0], in[1]);
+    case Op::Matmul:
+      return first().matmul(in[1]);
+    case Op::Attention:
+      return row::AttentionOp::create(builder, type,
+                                      typeOf(node).clone({node.shape[1], node.shape[0]}), in[0],
+                                      in[1], in[2], builder.getF32FloatAttr(node.numbers[0]))
+          .getResult();
+    case Op::Surrogate:
+      return first().surrogate(in.size() == 2 ? in[1] : Value());
+    case Op::Retract:
+      return geo::RetractOp::create(builder, type, in[0], APFloat(node.numbers[0]));
+    case Op::Slerp:
+      return geo::SlerpOp::create(builder, type, in);
+    case Op::ExpMap:
+      return geo::ExpOp::create(builder, type, in);
+    case Op::LogMap:
+      return geo::LogOp::create(builder, type, in);
+    case Op::Transport:
+      return geo::TransportOp::create(builder, type, in);
+    case Op::Project:
+      return geo::ProjectOp::create(builder, type, in);
+    case Op::Angle:
+      return geo::AngleOp::create(builder, type, in);
+    case Op::Versine:
+      return geo::VersineOp::create(builder, type, in);
+    }
+    llvm_unreachable("unknown node");
+  }
+
+  const lang::Routine &source;
+  RoutineOp routine;
+  ImplicitLocOpBuilder builder;
+  std::vector<Value> values;
+  llvm::StringSet<> trained, targets;
+  llvm::StringMap<Value> currents, finals;
+  DenseMap<std::pair<Role, StringRef>, Value> sources;
+};
+
+} // namespace
+
+OwningOpRef<ModuleOp> importProgram(const lang::Program &program, MLIRContext &context) {
+  context.loadDialect<LoopDialect, geo::GeoDialect, row::RowDialect>();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
+  auto builder = ImplicitLocOpBuilder::atBlockEnd(module->getLoc(), module->getBody());
+  auto add = [&](StringRef name, const lang::Routine &routine, bool iterates) {
+    Importer(program, routine, RoutineOp::create(builder, name, name == "train")).run(iterates);
+  };
+  add("initialize", program.initialize, false);
+  add("settings", program.settings, false);
+  add("solve", program.solve, true);
+  if (program.train)
+    add("train", *program.train, true);
+  return module;
+}
+
+} // namespace loop

@@ -1,0 +1,16 @@
+// The reverse-mode rule of each `row` op.
+#pragma once
+
+#include "compiler/Dialect/Row/Expr.h"
+
+namespace loop {
+
+/// Whether any gradient reaches this operand from its op's result.
+bool carriesGradient(mlir::OpOperand &operand);
+
+/// The gradient of one operand, with its shape, given that of the op's first result. Rules for
+/// several operands of one op may repeat work, which CSE merges.
+row::Expr pullBack(mlir::ImplicitLocOpBuilder &builder, mlir::OpOperand &operand,
+                   mlir::Value gradient);
+
+} // namespace loop

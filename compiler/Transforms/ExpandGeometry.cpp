@@ -1,0 +1,118 @@
+#include "compiler/Dialect/Geo/GeoOps.h"
+#include "compiler/Dialect/Row/Expr.h"
+#include "compiler/Transforms/Passes.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace loop {
+#define GEN_PASS_DEF_EXPANDGEOMETRY
+#include "compiler/Transforms/Passes.h.inc"
+
+namespace {
+
+using row::Expr;
+using row::Function;
+
+/// 1 / max(norm, epsilon), from the squared norm, which has a gradient at zero.
+Expr inverseNorm(Expr squared, double epsilon) { return rsqrt(max(squared, epsilon * epsilon)); }
+
+/// The norm, with no gradient at zero.
+Expr norm(Expr x) {
+  Expr squared = x.dot(x);
+  Expr zero = squared <= 0;
+  return select(zero, 0, sqrt(select(zero, 1, squared)));
+}
+
+/// sin(sW) / sin W, for W = acos c strictly between 0 and pi.
+Expr arcWeight(Expr c, Expr s) {
+  Expr angle = c.map(Function::Acos), inverseSine = 1 / sin(angle);
+  Expr weight = sin(s * angle) * inverseSine;
+
+  // The derivative in c is a difference that cancels to order W^2. Small angles take it from the
+  // series weight = s F(1 - s, 1 + s; 3/2; x), with x = (1 - c) / 2.
+  Expr cosine = cos(s * angle), x = 0.5 * (1 - c), square = s * s;
+  Expr series = s * (square - 1) * (1.0 / 3) *
+                (1 + (4 - square) * 0.4 * x * (1 + (9 - square) * (1.0 / 7) * x));
+  Expr byC = select(x < 0.01, series, (weight * c - s * cosine) * inverseSine * inverseSine);
+  Expr byS = angle * cosine * inverseSine;
+  return weight.surrogate(byC.surrogate() * c + byS.surrogate() * s);
+}
+
+Expr slerp(Expr from, Expr to, Expr s) {
+  constexpr double epsilon = 1e-6;
+  Expr c = from.dot(to), rest = 1 - s;
+  Expr onArc = c.map(Function::Abs) <= 1 - epsilon;
+  Expr safeC = select(onArc, c, 0);
+
+  Expr blend = rest * from + s * to, squared = blend.dot(blend);
+  Expr vanishes = squared < epsilon * epsilon;
+  Expr scale = inverseNorm(select(vanishes, from.dot(from), squared), epsilon);
+  return select(onArc, arcWeight(safeC, rest), scale * select(vanishes, 1, rest)) * from +
+         select(onArc, arcWeight(safeC, s), scale * select(vanishes, 0, s)) * to;
+}
+
+Expr expMap(Expr point, Expr tangent) {
+  Expr squared = tangent.dot(tangent);
+  Expr small = squared < 0.01;
+  Expr length = sqrt(select(small, 1, squared)), x = select(small, squared, 0);
+  Expr cosine = select(small, 1 - x * (0.5 - x * (1.0 / 24 - x * (1.0 / 720))), cos(length));
+  Expr sinc = select(small, 1 - x * (1.0 / 6 - x * (1.0 / 120)), sin(length) / length);
+  return cosine * point + sinc * tangent;
+}
+
+Expr project(Expr point, Expr vector) { return vector - point.dot(vector) * point; }
+
+Expr angle(Expr a, Expr b) {
+  Expr apart = norm(a - b), together = norm(a + b);
+  return 2 * apart.map(Function::Atan2, select(apart + together <= 0, 1, together));
+}
+
+Expr logMap(Expr from, Expr to) {
+  // Only the part of `to` across `from` counts. Near either pole, taking the pole away first leaves
+  // that part with all its digits.
+  Expr pole = select(from.dot(to) < 0, -1, 1);
+  Expr across = project(from, to - pole * from);
+  Expr squared = across.dot(across), turn = angle(from, to);
+  Expr small = turn < 0.03, lost = squared < 1e-14;
+  Expr stretch = select(lost, 0, turn * rsqrt(select(lost, 1, squared)));
+  // The series of asin(x) / x.
+  return select(small, 1 + squared * (1.0 / 6 + squared * (3.0 / 40)), stretch) * across;
+}
+
+Expr transport(Expr from, Expr to, Expr tangent) {
+  // Half of |from + to|^2 is 1 + <from, to>, without the cancellation at the antipode.
+  Expr middle = from + to;
+  return tangent - to.dot(tangent) / max(0.5 * middle.dot(middle), 1e-12) * middle;
+}
+
+Value expand(Operation *op) {
+  ImplicitLocOpBuilder builder(geo::markGeodesic(op->getLoc()), op);
+  auto in = llvm::map_to_vector(op->getOperands(), [&](Value v) { return Expr(builder, v); });
+  return llvm::TypeSwitch<Operation *, Value>(op)
+      .Case([&](geo::RetractOp retract) {
+        return inverseNorm(in[0].dot(in[0]), retract.getEpsilon().convertToDouble()) * in[0];
+      })
+      .Case([&](geo::SlerpOp) { return slerp(in[0], in[1], in[2]); })
+      .Case([&](geo::ExpOp) { return expMap(in[0], in[1]); })
+      .Case([&](geo::LogOp) { return logMap(in[0], in[1]); })
+      .Case([&](geo::TransportOp) { return transport(in[0], in[1], in[2]); })
+      .Case([&](geo::ProjectOp) { return project(in[0], in[1]); })
+      .Case([&](geo::AngleOp) { return angle(in[0], in[1]); })
+      .Case([&](geo::VersineOp) { return 1 - in[0].dot(in[1]); });
+}
+
+struct ExpandGeometry : impl::ExpandGeometryBase<ExpandGeometry> {
+  void runOnOperation() override {
+    getOperation().walk([](Operation *op) {
+      if (!isa<geo::GeoDialect>(op->getDialect()))
+        return;
+      op->getResult(0).replaceAllUsesWith(expand(op));
+      op->erase();
+    });
+  }
+};
+
+} // namespace
+} // namespace loop

@@ -1,0 +1,134 @@
+// Before:                                After:
+//   loop.solver {                          loop.phase prepare { store transpose(w), %wt }
+//     loop.iterate %z from z0 {            loop.phase admit   { store retract(e), %x
+//     ^bb0(%now):                                               store select(fresh, z0, z), next %z
+//     }
+//       %u = slerp(%now, retract(e))       loop.phase step    { %u = slerp(load %z, load %x)
+//       yield matmul(%u, transpose(w))                          store matmul(%u, load %wt), next %z
+//       }
+//   } }                                    loop.phase readout { ... }
+#include "compiler/Dialect/Row/Expr.h"
+#include "compiler/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace loop {
+#define GEN_PASS_DEF_HOIST
+#include "compiler/Transforms/Passes.h.inc"
+
+namespace {
+
+class Hoister {
+public:
+  explicit Hoister(RoutineOp routine) : routine(routine) {}
+
+  void run(SolverOp solver) {
+    bool iterates = !solver.getOps<IterateOp>().empty();
+    routine.phase(Phase::Prepare);
+    if (iterates)
+      for (Phase phase : {Phase::Admit, Phase::Step, Phase::Readout})
+        routine.phase(phase);
+    distribute(*solver.getBody(), iterates ? Phase::Readout : Phase::Prepare);
+    solver.erase();
+  }
+
+private:
+  /// Empties `block` into the phases. Its stores go to `written`.
+  void distribute(Block &block, Phase written) {
+    for (Operation &op : llvm::make_early_inc_range(block)) {
+      if (auto iterate = dyn_cast<IterateOp>(op))
+        takeApart(iterate);
+      else if (!isa<YieldOp>(op))
+        moveTo(&op, isa<StoreOp>(op) ? written : earliestPhase(&op));
+    }
+  }
+
+  void takeApart(IterateOp iterate) {
+    Location location = iterate.getLoc();
+    auto admit = builderFor(Phase::Admit, location), step = builderFor(Phase::Step, location),
+         readout = builderFor(Phase::Readout, location);
+
+    // A segment that goes on with an example enters with the state that the last one left.
+    Value flag = routine.addBuffer(location, Role::Builtin, Scope::Slot,
+                                   RankedTensorType::get({}, admit.getF32Type()), "fresh");
+    row::Expr fresh(admit, LoadOp::create(admit, flag));
+    for (auto [i, state] : llvm::enumerate(iterate.getStates())) {
+      Value initial = availableIn(Phase::Admit, iterate.getInitials()[i]);
+      Value carried = fresh.lift(LoadOp::create(admit, state)).surrogate();
+      StoreOp::create(admit, select(fresh, initial, carried), routine.nextOf(state));
+      iterate.getBody()->getArgument(i).replaceAllUsesWith(LoadOp::create(step, state));
+      iterate.getResult(i).replaceAllUsesWith(LoadOp::create(readout, state));
+    }
+
+    Operation *yield = iterate.getBody()->getTerminator();
+    distribute(*iterate.getBody(), Phase::Step);
+    for (auto [state, next] : llvm::zip_equal(iterate.getStates(), yield->getOperands()))
+      StoreOp::create(step, availableIn(Phase::Step, next), routine.nextOf(state));
+  }
+
+  static Phase phaseOf(Value value) {
+    return cast<PhaseOp>(value.getDefiningOp()->getParentOp()).getPhase();
+  }
+
+  static Phase earliestPhase(Operation *op) {
+    if (auto load = dyn_cast<LoadOp>(op))
+      return scopeOf(load.getBuffer()) == Scope::Slot ? Phase::Admit : Phase::Prepare;
+    Phase phase = Phase::Prepare;
+    for (Value operand : op->getOperands())
+      phase = std::max(phase, phaseOf(operand));
+    return phase;
+  }
+
+  /// A view of a shared value is not: as a buffer of its own, it has a dense gradient, which is
+  /// carried back through the view once for the batch.
+  static bool isFreeToRepeat(Value value) {
+    Operation *op = value.getDefiningOp();
+    return isa<LoadOp, row::ConstantOp, row::BroadcastOp, row::SurrogateOp>(op) ||
+           (row::isView(op) && phaseOf(value) != Phase::Prepare);
+  }
+
+  void moveTo(Operation *op, Phase phase) {
+    for (OpOperand &operand : op->getOpOperands())
+      if (isa<TensorType>(operand.get().getType()))
+        operand.set(availableIn(phase, operand.get()));
+    Block *block = routine.phase(phase);
+    op->moveBefore(block, block->end());
+  }
+
+  Value availableIn(Phase phase, Value value) {
+    Phase home = phaseOf(value);
+    if (home == phase)
+      return value;
+    if (isFreeToRepeat(value)) {
+      Operation *copy = builderFor(phase, value.getLoc()).clone(*value.getDefiningOp());
+      moveTo(copy, phase);
+      return copy->getResult(0);
+    }
+    Value &buffer = buffers[value];
+    if (!buffer) {
+      buffer =
+          routine.addBuffer(value.getLoc(), Role::Temporary, lastingScope(home), value.getType());
+      auto producer = builderFor(home, value.getLoc());
+      StoreOp::create(producer, value, buffer);
+    }
+    auto consumer = builderFor(phase, value.getLoc());
+    return LoadOp::create(consumer, buffer);
+  }
+
+  ImplicitLocOpBuilder builderFor(Phase phase, Location location) {
+    return ImplicitLocOpBuilder::atBlockEnd(location, routine.phase(phase));
+  }
+
+  RoutineOp routine;
+  DenseMap<Value, Value> buffers;
+};
+
+struct Hoist : impl::HoistBase<Hoist> {
+  void runOnOperation() override {
+    for (SolverOp solver : llvm::to_vector(getOperation().getOps<SolverOp>()))
+      Hoister(getOperation()).run(solver);
+  }
+};
+
+} // namespace
+} // namespace loop

@@ -1,0 +1,102 @@
+#ifndef LOOP_TRANSFORMS_PASSES_TD
+#define LOOP_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def SimplifyGeometry : Pass<"geo-simplify", "::loop::RoutineOp"> {
+  let summary = "Removes geometry that provably changes nothing";
+  let description = [{
+    Folds a retraction of a retraction into one, and drops a positive constant factor before one.
+    Both adjust epsilon, so that the function is the same on every row, zero included, and so is its
+    gradient. Nothing is assumed to have unit norm: a retraction may give zero, and a parameter that
+    training keeps at unit norm is off it once averaged.
+  }];
+}
+
+def ExpandGeometry : Pass<"geo-expand", "::loop::RoutineOp"> {
+  let summary = "Writes geometry as inner products, scalar work and weighted sums of rows";
+  let description = [{
+    Each expansion guards the operands of the branch it does not take, and states its own derivative
+    with `row.surrogate` where the plain one would cancel. The backward pass is then finite and
+    accurate with no more help.
+  }];
+  let dependentDialects = ["::loop::row::RowDialect"];
+}
+
+def Hoist : Pass<"loop-hoist", "::loop::RoutineOp"> {
+  let summary = "Moves each op to the phase that runs least often, and takes the loop apart";
+  let description = [{
+    An op that depends on no example goes to `prepare`, one that depends on no state to `admit`, one
+    that depends on the current state to `step`, and one that depends on the final state to
+    `readout`. A value that crosses phases gets a buffer, unless it is free to make again.
+  }];
+  let dependentDialects = ["::loop::row::RowDialect"];
+}
+
+def Differentiate : Pass<"loop-differentiate", "::loop::RoutineOp"> {
+  let summary = "Adds a backward phase for each phase of a differentiable routine";
+  let description = [{
+    Reverse mode, one phase at a time, so the loop is never unrolled. A store becomes a load of the
+    buffer's gradient and a load becomes an addition to it. The tape holds reductions, draws, and
+    what contractions read and write; other row work is done again. Only values on a path from a
+    parameter or a float input to the loss or a readout get a gradient.
+
+    In every routine, it leaves no `row.surrogate`.
+  }];
+  let dependentDialects = ["::loop::row::RowDialect"];
+}
+
+def CollapseSpans : Pass<"geo-collapse-spans", "::loop::RoutineOp"> {
+  let summary = "Keeps chains of geodesic steps as weights on the rows they started from";
+  let description = [{
+    Slerps, retractions and their derivatives only scale and add rows, so a chain of them stays in
+    the span of its inputs. The pass tracks each row as weights on those inputs, takes inner products
+    from the inputs' own, and forms a row only where other work needs it. The chain becomes one sweep
+    for inner products, scalar work, and one sweep for the weighted sum.
+
+    The inner product of two sums is still measured. Derived, it would lose half its digits wherever
+    the terms cancel, as they do at small angles and at antipodes.
+  }];
+  let dependentDialects = ["::loop::row::RowDialect"];
+}
+
+def PackWeights : Pass<"loop-pack-weights", "::loop::RoutineOp"> {
+  let summary = "Lays out shared matrices, once, as the panels that the CPU's matmul streams";
+  let description = [{
+    Any other right operand is copied where its rows are not contiguous.
+  }];
+  let options = [
+    Option<"lanes", "lanes", "int64_t", "8", "Floats in a vector register">,
+    Option<"vectors", "vectors", "int64_t", "2", "The most vectors across a panel">,
+  ];
+  let dependentDialects = ["::loop::row::RowDialect"];
+}
+
+def Fuse : Pass<"row-fuse", "::loop::RoutineOp"> {
+  let summary = "Groups ops into kernels";
+  let description = [{
+    Joins row work to its readers on the same domain, the largest values first, unless a third kernel
+    would have to run between them. Views go into the kernels that read through them. Afterwards a
+    phase holds only loads, `row.fused` ops, and stores of their results, which may be reshaped.
+  }];
+  let options = [Option<"join", "join", "bool", "true", "If false, each op is its own kernel">];
+  let dependentDialects = ["::loop::row::RowDialect"];
+}
+
+def Bufferize : Pass<"loop-bufferize", "::mlir::ModuleOp"> {
+  let summary = "Turns each `row.fused` into a launch on buffers";
+  let description = [{
+    A stored value is computed straight into its buffer, and any other gets scratch. Kernels that are
+    equal, as those of repeated layers are, become one.
+  }];
+  let dependentDialects = ["::loop::LoopDialect"];
+}
+
+def PlanMemory : Pass<"loop-plan-memory", "::loop::RoutineOp"> {
+  let summary = "Gives each buffer an offset in its arena";
+  let description = [{
+    Scratch buffers share memory wherever their lifetimes allow. The others lie end to end.
+  }];
+}
+
+#endif

@@ -1,0 +1,83 @@
+#include "compiler/Driver/Compile.h"
+#include "lang/Frontend.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/WithColor.h"
+
+#include <iostream>
+
+using namespace llvm;
+using loop::Emit;
+
+namespace {
+
+cl::OptionCategory category("Options");
+
+cl::opt<std::string> source(cl::Positional, cl::Required, cl::desc("FILE.loop"), cl::cat(category));
+cl::opt<std::string> output("o", cl::value_desc("path"), cl::cat(category),
+                            cl::desc("Where to write (FILE.so here, or for a stage the terminal)"));
+cl::list<std::string> sizes("D", cl::Prefix, cl::value_desc("name=value"), cl::cat(category),
+                            cl::desc("Set one of the solver's sizes"));
+cl::opt<std::string> solver("solver", cl::value_desc("name"), cl::cat(category),
+                            cl::desc("The solver to compile (the last one in the file)"));
+cl::opt<std::string> cpu("cpu", cl::value_desc("name"), cl::cat(category),
+                         cl::desc("The CPU to compile for, such as x86-64-v3 (this one)"));
+cl::opt<bool> noFuse("no-fuse", cl::cat(category), cl::desc("Make each op a kernel of its own"));
+cl::opt<bool> report("report", cl::cat(category),
+                     cl::desc("List each kernel's source lines, bytes moved and blocked fusions"));
+cl::opt<Emit>
+    emit("emit", cl::init(Emit::Library), cl::cat(category),
+         cl::desc("Stop at a stage, and print it"),
+         cl::values(clEnumValN(Emit::Checked, "checked", "The inlined, checked program"),
+                    clEnumValN(Emit::Imported, "imported", "The loop, geo and row dialects"),
+                    clEnumValN(Emit::Hoisted, "hoisted", "Phases"),
+                    clEnumValN(Emit::Differentiated, "differentiated", "With backward phases"),
+                    clEnumValN(Emit::Fused, "fused", "Ops grouped into kernels"),
+                    clEnumValN(Emit::Planned, "planned", "Kernels launched on buffers"),
+                    clEnumValN(Emit::Vector, "vector", "The CPU's vector code"),
+                    clEnumValN(Emit::Llvm, "llvm", "The CPU's LLVM IR"),
+                    clEnumValN(Emit::Assembly, "asm", "The CPU's assembly"),
+                    clEnumValN(Emit::Nvvm, "nvvm", "The GPU's vector code"),
+                    clEnumValN(Emit::Ptx, "ptx", "The GPU's assembly"),
+                    clEnumValN(Emit::Plan, "plan", "The JSON that the runtime reads"),
+                    clEnumValN(Emit::Library, "library", "The shared object (default)")));
+
+int fail(const Twine &message) {
+  WithColor::error() << message << '\n';
+  return 1;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  InitLLVM llvm(argc, argv);
+  setBugReportMsg("loopc crashed. Please report it, with the program that caused it.\n");
+  cl::HideUnrelatedOptions(category);
+  cl::SetVersionPrinter([](raw_ostream &out) { out << "loopc " LOOP_VERSION "\n"; });
+  cl::ParseCommandLineOptions(argc, argv, "Compiles a solver to a library for CPU and CUDA.\n");
+
+  loop::lang::Request request{source, solver, {}};
+  for (StringRef size : sizes) {
+    auto [name, value] = size.split('=');
+    if (name.empty() || value.empty())
+      return fail("-D takes name=value, not '" + size + "'");
+    request.sizes.emplace_back(name, value);
+  }
+  if (report && emit < Emit::Planned)
+    return fail("--report describes kernels, which do not exist before --emit=planned");
+  if (output.empty())
+    output = emit == Emit::Library ? (sys::path::stem(source) + ".so").str() : "-";
+  if (sys::path::extension(output).equals_insensitive(".loop") ||
+      sys::fs::equivalent(source, output))
+    return fail("-o " + output + " would overwrite source; name a library, such as solver.so");
+
+  std::optional<loop::lang::Program> program = loop::lang::check(request, std::cerr);
+  if (!program)
+    return 1;
+  if (Error error = loop::compile(*program, {emit, output, cpu, !noFuse, report}))
+    return fail(toString(std::move(error)));
+  return 0;
+}
