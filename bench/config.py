@@ -48,8 +48,8 @@ class Options:
     muon_lr: float = 5e-3
     puzzle_lr: float = 1e-3
     weight_decay: float = 0.1
-    puzzle_decay: float = 0
-    q_weight: float = 0
+    puzzle_decay: float = 0.0
+    q_weight: float = 0.0
     segment_length: int = 6
     max_segments: int = 12
     ema: float = 0.999

@@ -9,6 +9,7 @@ from bench.config import Sizes
 
 ROOT = Path(__file__).resolve().parent.parent
 STDLIB_SFPRM = ROOT / "stdlib/sfprm.loop"
+BUILDS = {"unfused": ["--no-fuse"], "fused": []}
 
 
 def size_flags(sizes: Sizes) -> list[str]:

@@ -1,10 +1,11 @@
 """Training by segments, over slots that keep an example until it halts."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map
 
 from bench.config import Sizes
 from bench.geometry import retract
@@ -52,14 +53,15 @@ def dropout_draws(model: Sfprm, count: int) -> Draws:
     return draws
 
 
-def refill[Rows: tuple](halted: Tensor, offered: Rows, held: Rows) -> Rows:
-    """`held`, with the rows of halted slots taken from `offered`."""
-    return type(held)(
-        *(
-            new if new is None else torch.where(halted.view(-1, *[1] * (new.dim() - 1)), new, old)
-            for new, old in zip(offered, held, strict=True)
-        )
-    )
+def refill(halted: Tensor, offered: Any, held: Any) -> Any:
+    """`held`, a tensor or a nest of them, with the rows of halted slots taken from `offered`."""
+
+    def choose(new: Tensor | None, old: Tensor) -> Tensor | None:
+        if new is None:
+            return None
+        return torch.where(halted.view(-1, *[1] * (new.dim() - 1)), new, old)
+
+    return tree_map(choose, offered, held)
 
 
 class Segment:
@@ -128,8 +130,7 @@ class Trainer:
             state = refill(held.halted, state, held.state)
             segments = torch.where(held.halted, 1, held.segments + 1)
             if held.state_draw is not None:
-                kept = torch.where(held.halted[:, None, None], draws["p"], held.state_draw)
-                draws = draws | {"p": kept}
+                draws = draws | {"p": refill(held.halted, draws["p"], held.state_draw)}
 
         self.model.zero_grad()
         outcome = self.segment(batch, state, draws)

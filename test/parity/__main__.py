@@ -11,12 +11,11 @@ from pathlib import Path
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from bench.libraries import compile_library
+from bench.libraries import BUILDS
 from parity import sfprm
 from parity.comparison import Check
 
 MODELS = {"sfprm": sfprm.check_case}
-MODES = {"fused": [], "unfused": ["--no-fuse"]}
 
 
 def find_cases(folder: Path, glob: str) -> list[str]:
@@ -31,12 +30,7 @@ def check_case(folder: Path, name: str, flags: list[str]) -> list[Check]:
         raise ValueError(f"unknown model {description['model']!r}; known: {', '.join(MODELS)}")
     tensors = load_file(folder / f"{name}.safetensors")
     with tempfile.TemporaryDirectory() as scratch:
-        paths = (Path(scratch, f"{index}.so") for index in itertools.count())
-
-        def build(source: Path, *sizes: str) -> Path:
-            return compile_library(source, next(paths), *sizes, *flags)
-
-        checks = MODELS[description["model"]](description, tensors, build)
+        checks = MODELS[description["model"]](description, tensors, Path(scratch), flags)
     if not checks:
         raise ValueError("the case has no result tensors")
     return checks
@@ -45,17 +39,17 @@ def check_case(folder: Path, name: str, flags: list[str]) -> list[Check]:
 def report_case(folder: Path, name: str) -> bool:
     """Prints the case's line and any failures, and says whether it passed."""
     try:
-        by_mode = {mode: check_case(folder, name, flags) for mode, flags in MODES.items()}
+        by_build = {build: check_case(folder, name, flags) for build, flags in BUILDS.items()}
     except (KeyError, OSError, RuntimeError, SafetensorError, ValueError) as error:
         cause = f"the case lacks {error}" if isinstance(error, KeyError) else error
         print(f"FAIL {name}: {cause}", flush=True)
         return False
 
     summaries, failures = [], []
-    for mode, checks in by_mode.items():
+    for build, checks in by_build.items():
         worst = max(checks, key=lambda check: check.share)
-        summaries.append(f"{mode} {worst.share:.1%} ({worst.name})")
-        failures += [f"  {mode} {c.name}: {c.detail}" for c in checks if not c.passed]
+        summaries.append(f"{build} {worst.share:.1%} ({worst.name})")
+        failures += [f"  {build} {c.name}: {c.detail}" for c in checks if not c.passed]
     line = f"{name}: {len(checks)} tensors; worst share of tolerance: {', '.join(summaries)}"
     print(f"{'FAIL' if failures else 'ok  '} {line}", *failures, sep="\n", flush=True)
     return not failures

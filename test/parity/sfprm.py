@@ -1,7 +1,6 @@
 """Runs an SFPRM reference case through compiled libraries."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,20 +8,27 @@ from typing import Any
 import torch
 from looplang import _runtime as runtime
 
-from bench.libraries import STDLIB_SFPRM, size_flags
+from bench.config import Sizes
+from bench.libraries import STDLIB_SFPRM, compile_library, size_flags
 from parity.comparison import Check, Tensors, in_folder
 from parity.sfprm_case import SfprmCase
 
-type Build = Callable[..., Path]
-"""Gives the library for a source file and `loopc` flags."""
+# The stdlib model takes another rotary base as a function.
+ROTARY_VARIANT = """
+import std.rotary, std.sfprm
+fn case_angles(tokens, prefix, width) = sequence_angles(tokens, prefix, width, base = {base})
+solver variant extends sfprm {{}}
+"""
 
 # Optimiser arguments, and the case's field for each.
 ARGUMENTS = {"beta1": "beta1", "beta2": "beta2", "epsilon": "adam_eps", "momentum": "muon_momentum"}
 
 
-def check_case(description: dict[str, Any], tensors: Tensors, build: Build) -> list[Check]:
+def check_case(
+    description: dict[str, Any], tensors: Tensors, scratch: Path, flags: list[str]
+) -> list[Check]:
     case = SfprmCase(description, tensors)
-    model = load(case, build(STDLIB_SFPRM, *size_flags(case.sizes)))
+    model = load(case, build(case, case.sizes, scratch / "plain.so", flags))
     start = start_states(case, case.fields["stepsize"])
     actual = rollout(case, model, start) | halting(case, model, start)
 
@@ -30,8 +36,17 @@ def check_case(description: dict[str, Any], tensors: Tensors, build: Build) -> l
     actual |= in_folder("train", first.readouts) | in_folder("grads", gradients(case, model, first))
     actual |= training(case, model, start)
     if "dropout" in description:
-        actual |= dropout(case, load(case, build(STDLIB_SFPRM, *size_flags(case.dropout_sizes))))
+        library = build(case, case.dropout_sizes, scratch / "dropout.so", flags)
+        actual |= dropout(case, load(case, library))
     return case.compare(actual)
+
+
+def build(case: SfprmCase, sizes: Sizes, library: Path, flags: list[str]) -> Path:
+    source, base = STDLIB_SFPRM, case.fields["rope_theta"]
+    if base != 10000:
+        source, flags = library.with_suffix(".loop"), [*flags, "-D", "positions=case_angles"]
+        source.write_text(ROTARY_VARIANT.format(base=base))
+    return compile_library(source, library, *size_flags(sizes), *flags)
 
 
 def load(case: SfprmCase, library: Path) -> runtime.Model:

@@ -48,7 +48,6 @@ RENAMED = {
 # Settings that change the authors' results, and the one value of each that the stdlib model has.
 FIXED = {
     "pos_encodings": "rope",
-    "rope_theta": 10000,
     "causal": False,
     "qk_norm": True,
     "normalize_weights": True,

@@ -3,19 +3,18 @@
 import json
 import math
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 import torch
 from parity.comparison import Tensors, in_folder
 from parity.sfprm_case import SfprmCase
 from safetensors.torch import load_file
+from support.reference_cases import SFPRM_CASES
 
 from bench.config import Sizes
-from bench.libraries import ROOT
 from bench.model import Sfprm
 from bench.training import Batch, Outcome, Segment, Trainer
-
-CASES = sorted((ROOT.parent / "shared/reference").glob("sfprm_*.json"))
 
 
 def load(case: SfprmCase, sizes: Sizes) -> Sfprm:
@@ -87,8 +86,8 @@ def training(case: SfprmCase) -> Tensors:
     )
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
-def test_oracle_matches_reference(path) -> None:
+@pytest.mark.parametrize("path", SFPRM_CASES, ids=lambda path: path.stem)
+def test_oracle_matches_reference(path: Path) -> None:
     case = SfprmCase(json.loads(path.read_text()), load_file(path.with_suffix(".safetensors")))
     first, gradients = segment(case, case.sizes, 1)
     actual = inference(case) | training(case) | in_folder("grads", gradients)
