@@ -1,0 +1,114 @@
+// loop eval and loop solve
+#include "runtime/solve/Solve.h"
+#include "runtime/checkpoint/Checkpoint.h"
+#include "runtime/cli/Progress.h"
+#include "runtime/support/Error.h"
+#include "runtime/task/Task.h"
+
+#include <nlohmann/json.hpp>
+
+namespace loop::cli {
+using namespace runtime;
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// A data file with the answer to each of its examples.
+struct Solved {
+  Model model;
+  std::unique_ptr<Task> task;
+  std::vector<std::string> answers;
+  std::vector<Outcome> outcomes;
+  double seconds = 0;
+
+  Solved(const SolveFlags &flags, const Assignments &assignments, bool needSolutions);
+};
+
+Solved::Solved(const SolveFlags &flags, const Assignments &assignments, bool needSolutions)
+    : model(flags.library, flags.model.seed, assignments) {
+  printNotes(loadWeights(flags.weights, model));
+  // The weights have overwritten any scalar parameter that was assigned.
+  for (const auto &[name, value] : assignments)
+    model.set(name, value);
+  task = openSudoku(model.plan(), {flags.data, needSolutions, flags.limit});
+
+  Examples examples(model.plan().solve, task->size());
+  for (int64_t index = 0; index < task->size(); ++index)
+    task->write(index, std::nullopt, examples.inputs, index);
+  answers.resize(task->size());
+  std::atomic<int64_t> done = 0;
+  auto collect = [&](int64_t row, const Frame &frame) {
+    answers[row] = task->answer(frame);
+    ++done;
+  };
+  Progress progress("solve", task->size());
+  Stopwatch running;
+  outcomes = runtime::solve(model, examples, flags.model.batch.value_or(defaultSolveBatch), collect,
+                            [&] { progress.update(done); });
+  seconds = running.seconds();
+}
+
+} // namespace
+
+void evaluate(const SolveFlags &flags) {
+  const Solved solved(flags, applyFlags(flags.model), true);
+  const int64_t examples = solved.task->size();
+  int64_t exact = 0, total = 0, worst = 0;
+  std::vector<double> iterations;
+  std::map<std::string, int64_t> statuses;
+  for (int64_t index = 0; index < examples; ++index) {
+    const Outcome &outcome = solved.outcomes[index];
+    exact += solved.task->isExact(index, solved.answers[index]);
+    total += outcome.iterations;
+    worst = std::max(worst, outcome.iterations);
+    iterations.push_back(static_cast<double>(outcome.iterations));
+    ++statuses[std::string(outcome.status)];
+  }
+  const double accuracy = static_cast<double>(exact) / static_cast<double>(examples);
+  const double mean = static_cast<double>(total) / static_cast<double>(examples);
+  if (flags.json) {
+    Json report = {{"examples", examples},     {"exact_accuracy", accuracy},
+                   {"mean_iterations", mean},  {"median_iterations", median(iterations)},
+                   {"max_iterations", worst},  {"status", statuses},
+                   {"seconds", solved.seconds}};
+    fmt::print("{}\n", report.dump());
+    return;
+  }
+  std::vector<std::string> counts;
+  counts.reserve(statuses.size());
+  for (const auto &[status, count] : statuses)
+    counts.push_back(fmt::format("{} {}", withCommas(count), status));
+  fmt::print("accuracy    {:.2f}% ({} of {} exactly right)\n", 100 * accuracy, withCommas(exact),
+             withCommas(examples));
+  fmt::print("iterations  mean {:.1f}, median {:g}, worst {}\n", mean, median(iterations), worst);
+  fmt::print("status      {}\n", fmt::join(counts, ", "));
+  fmt::print("time        {:.2f} s\n", solved.seconds);
+}
+
+void solve(const SolveFlags &flags) {
+  const Solved solved(flags, applyFlags(flags.model), false);
+  const Task &task = *solved.task;
+  int64_t valid = 0;
+  for (int64_t index = 0; index < task.size(); ++index) {
+    const std::string &answer = solved.answers[index];
+    const auto [iterations, status] = solved.outcomes[index];
+    const std::optional<std::string> violation = task.violation(index, answer);
+    valid += !violation;
+    if (flags.json) {
+      Json line = {{"answer", answer},
+                   {"iterations", iterations},
+                   {"valid", !violation},
+                   {"status", status}};
+      fmt::print("{}\n", line.dump());
+    } else {
+      fmt::print("{}: {} ({} after {} iteration{}){}\n{}\n", task.origin(index),
+                 violation ? "NOT solved" : "solved", status, iterations,
+                 iterations == 1 ? "" : "s", violation ? ": " + *violation : "",
+                 task.draw(index, answer));
+    }
+  }
+  if (!flags.json)
+    fmt::print("Solved {} of {}.\n", withCommas(valid), withCommas(task.size()));
+}
+
+} // namespace loop::cli

@@ -1,0 +1,60 @@
+// Arenas, and the frames through which a phase sees them.
+#pragma once
+
+#include "runtime/plan/Plan.h"
+
+#include <cstdlib>
+#include <memory>
+#include <span>
+
+namespace loop::runtime {
+
+/// Aligned memory that starts as zeros.
+class Arena {
+public:
+  explicit Arena(int64_t bytes = 0);
+
+  std::byte *data() const { return data_.get(); }
+  std::span<float> floats() const {
+    return {reinterpret_cast<float *>(data()), static_cast<size_t>(bytes_ / elementBytes)};
+  }
+  void clear();
+
+private:
+  struct Free {
+    void operator()(std::byte *data) const { std::free(data); }
+  };
+
+  std::unique_ptr<std::byte, Free> data_;
+  int64_t bytes_;
+};
+
+/// Where each scope's arena is for one example.
+struct Frame {
+  PerScope<uintptr_t> bases;
+  int64_t example = 0; ///< Picks the row of a supplied draw.
+
+  void bind(Scope scope, const Arena &arena) {
+    bases[scope] = reinterpret_cast<uintptr_t>(arena.data());
+  }
+
+  template <typename T = void>
+  T *address(const Buffer &buffer) const {
+    return reinterpret_cast<T *>(bases[buffer.scope] + buffer.offset);
+  }
+
+  std::span<const float> floats(const Buffer &buffer) const {
+    return {address<float>(buffer), static_cast<size_t>(buffer.elements())};
+  }
+
+  /// A scalar of either type.
+  double read(const Buffer &buffer) const;
+
+  /// These do nothing for null, which stands for a value that the routine never reads.
+  void write(const Buffer *buffer, double value) const;
+  void writeKey(const Buffer *buffer, uint64_t key) const;
+};
+
+bool allFinite(std::span<const float> values);
+
+} // namespace loop::runtime

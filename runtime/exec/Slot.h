@@ -1,0 +1,58 @@
+// The memory of one example, and its way through the phases of a routine.
+#pragma once
+
+#include "runtime/exec/Executor.h"
+#include "runtime/exec/Table.h"
+
+namespace loop::runtime {
+
+/// One stay of an example in a slot. With the seed, it keys the example's random numbers.
+struct Visit {
+  int64_t example = 0;
+  int64_t step = 0; ///< The optimiser step at which it began, or 0 in inference.
+};
+
+/// The gradients that pass along one example's backward phases.
+struct Adjoints {
+  Arena slot, state, nextState;
+
+  explicit Adjoints(const Routine &routine);
+};
+
+class Slot {
+public:
+  /// Keeps what `backward` needs for up to `tapeLength` steps.
+  explicit Slot(Executor &executor, int64_t tapeLength = 0);
+
+  /// Starts on a row of `inputs`, from the program's initial state with any `states` put over it.
+  void admit(Worker &worker, Visit visit, const Table &inputs, const Table &states, int64_t row);
+  /// Goes on with a visit from a row of `states`, which has them all.
+  void resume(Worker &worker, Visit visit, const Table &inputs, const Table &states, int64_t row);
+  void step(Worker &worker, int64_t iterations = 1);
+  void readout(Worker &worker);
+
+  /// Runs the backward phases from the readout to the admission. `adjoints.slot` holds the seeds.
+  void backward(Worker &worker, Adjoints &adjoints, const Arena &sharedGradient);
+
+  /// The first halt condition that held in the last step, or null.
+  const Buffer *halt() const;
+  /// The inputs, the current state and the results.
+  const Frame &frame() const { return frame_; }
+
+private:
+  void begin(Visit visit, const Table &inputs, int64_t row);
+  void runAdmit(Worker &worker, bool fresh);
+  void continueFrom(Worker &worker, const Table &states, int64_t row);
+  void moveTo(int64_t position);
+  Frame frameAt(int64_t position) const;
+
+  Executor &executor_;
+  const Buffer *fresh_, *key_;
+  std::vector<const Buffer *> halts_;
+  Arena values_;
+  std::vector<Arena> states_, tapes_; ///< Rings, indexed by position.
+  int64_t position_ = 0;              ///< 0 before admission, then 1 more than the steps taken.
+  Frame frame_;
+};
+
+} // namespace loop::runtime

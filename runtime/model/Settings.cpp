@@ -1,0 +1,43 @@
+#include "runtime/model/Settings.h"
+
+#include "runtime/support/Error.h"
+
+#include <cmath>
+#include <limits>
+
+namespace loop::runtime {
+
+static bool isCount(std::string_view name) {
+  return name == "cap" || name == "batch" || name == "steps" || name == "segment_length" ||
+         name == "max_segments";
+}
+
+static bool isAveragingRate(std::string_view name) {
+  return name == "ema" || name.ends_with(".beta1") || name.ends_with(".beta2") ||
+         name.ends_with(".momentum");
+}
+
+Settings::Settings(std::map<std::string, double> values) : values_(std::move(values)) {
+  constexpr int32_t maxCount = std::numeric_limits<int32_t>::max();
+  for (const auto &[name, value] : values_) {
+    if (!std::isfinite(value))
+      fail("'{}' must be finite, not {}", name, value);
+    if (isCount(name) && (value < 1 || value > maxCount || value != std::floor(value)))
+      fail("'{}' must be a whole number from 1 to {}, not {:g}", name, maxCount, value);
+    if (isAveragingRate(name) && (value < 0 || value >= 1))
+      fail("'{}' must be at least 0 and below 1, not {:g}", name, value);
+  }
+}
+
+double Settings::value(const std::string &name) const {
+  auto found = values_.find(name);
+  if (found == values_.end())
+    fail("the program has no setting '{}'", name);
+  return found->second;
+}
+
+double Settings::optimizerArgument(size_t optimizer, const std::string &name) const {
+  return value(fmt::format("optimizer.{}.{}", optimizer, name));
+}
+
+} // namespace loop::runtime

@@ -1,0 +1,75 @@
+#include "runtime/model/Tensors.h"
+
+#include "runtime/support/Error.h"
+
+#include <ATen/ops/from_blob.h>
+
+namespace loop::runtime {
+
+static at::Tensor toTensor(const Column &column, int64_t rows) {
+  Shape shape = column.shape;
+  shape.insert(shape.begin(), rows);
+  return at::from_blob(
+      column.row(0), shape, [memory = column.memory](void *) {},
+      column.type == ElementType::F32 ? at::kFloat : at::kInt);
+}
+
+Tensors toTensors(const Table &table) {
+  Tensors tensors;
+  for (const Column &column : table.columns)
+    tensors[column.name] = toTensor(column, table.rows);
+  return tensors;
+}
+
+TensorResults::TensorResults(const Results &results)
+    : readouts(toTensors(results.readouts)), metrics(toTensors(results.metrics)),
+      states(toTensors(results.states)), halts(toTensors(results.halts)) {
+  if (!results.loss.columns.empty())
+    loss = toTensor(results.loss.columns[0], results.loss.rows);
+}
+
+Table toTable(const Routine &routine, Role role, const Tensors &tensors, int64_t rows) {
+  for (const auto &[name, tensor] : tensors)
+    if (!routine.find(role, name))
+      fail("'{}' is not one of: {}", name, fmt::join(namesOf(routine.withRole(role)), ", "));
+  std::vector<Buffer> buffers = routine.withRole(role);
+  std::erase_if(buffers, [&](const Buffer &buffer) { return !tensors.contains(buffer.name); });
+
+  Table table(buffers, rows);
+  for (const Column &column : table.columns) {
+    at::Tensor from = tensors.at(column.name).detach(), to = toTensor(column, rows);
+    if (from.sizes() != to.sizes())
+      fail("'{}' must have the shape {}, not {}", column.name, to.sizes().vec(),
+           from.sizes().vec());
+    to.copy_(from);
+    if (column.type == ElementType::I32 && !to.to(from.options()).equal(from))
+      fail("'{}' must hold whole numbers that fit in 32 bits", column.name);
+  }
+  return table;
+}
+
+Examples toExamples(const Plan &plan, const Routine &routine, const Tensors &inputs,
+                    const Tensors &states) {
+  Tensors read;
+  for (const auto &[name, tensor] : inputs) {
+    if (!findNamed(plan.inputs, name))
+      fail("the program has no input '{}'; it has: {}", name,
+           fmt::join(namesOf(plan.inputs), ", "));
+    if (routine.find(Role::Input, name))
+      read[name] = tensor;
+  }
+  for (const Buffer &input : routine.withRole(Role::Input))
+    if (!read.contains(input.name))
+      fail("input '{}' is missing", input.name);
+
+  int64_t rows = 1;
+  if (const Tensors &given = inputs.empty() ? states : inputs; !given.empty())
+    if (const at::Tensor &first = given.begin()->second; first.dim() > 0)
+      rows = first.size(0);
+  Examples examples;
+  examples.inputs = toTable(routine, Role::Input, read, rows);
+  examples.states = toTable(routine, Role::State, states, rows);
+  return examples;
+}
+
+} // namespace loop::runtime

@@ -1,0 +1,90 @@
+#include "runtime/plan/Library.h"
+
+#include "runtime/support/Error.h"
+#include "runtime/support/Files.h"
+#include "runtime/support/Hash.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+
+namespace loop::runtime {
+
+/// A shared object, loaded from an anonymous file in memory.
+class Library::Image {
+public:
+  Image() : descriptor_(memfd_create("loop-library", MFD_CLOEXEC)) {
+    if (descriptor_ < 0)
+      fail("cannot make a file in memory: {}", std::strerror(errno));
+  }
+  Image(const Image &) = delete;
+  Image &operator=(const Image &) = delete;
+
+  ~Image() {
+    if (handle_)
+      dlclose(handle_);
+    // dlopen knows objects by path, so the path of one that stays loaded must not be reused.
+    if (!dlopen(path().c_str(), RTLD_LAZY | RTLD_NOLOAD))
+      close(descriptor_);
+  }
+
+  /// On failure, dlerror() gives the reason.
+  bool load(std::string_view bytes) {
+    File(path(), O_WRONLY).write(bytes);
+    handle_ = dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL);
+    return handle_;
+  }
+
+  const void *symbol(const char *name) const { return dlsym(handle_, name); }
+
+private:
+  std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
+  int descriptor_;
+  void *handle_ = nullptr;
+};
+
+/// dlopen crashes on a truncated file. Linkers write the section headers last, which shows one.
+static bool isWhole(std::string_view bytes) {
+  Elf64_Ehdr header;
+  if (bytes.size() < sizeof header)
+    return false;
+  std::memcpy(&header, bytes.data(), sizeof header);
+  return header.e_shoff <= bytes.size() &&
+         size_t{header.e_shnum} * header.e_shentsize <= bytes.size() - header.e_shoff;
+}
+
+Library::Library(const std::filesystem::path &path) : image_(std::make_unique<Image>()) {
+  const std::string name = path.string(), bytes = readFile(path);
+  if (path.extension() == ".loop")
+    fail("{0} is source, not a library; compile it with: loopc {0} -o {1}.so", name,
+         path.stem().string());
+  if (!bytes.starts_with(ELFMAG))
+    fail("{} is not a library that loopc wrote", name);
+  if (!isWhole(bytes))
+    fail("{} is truncated; compile it again", name);
+  if (!image_->load(bytes))
+    fail("cannot load {}: {}", name, dlerror());
+
+  const auto *exported = static_cast<const LoopLibrary *>(image_->symbol(LOOP_LIBRARY_SYMBOL));
+  if (!exported)
+    fail("{} is not a library that loopc wrote", name);
+  if (exported->format != LOOP_LIBRARY_FORMAT)
+    fail("{} has format {}, and this runtime reads format {}; compile it with the matching loopc",
+         name, exported->format, LOOP_LIBRARY_FORMAT);
+  try {
+    plan_ = parsePlan(exported->plan);
+  } catch (const std::exception &error) {
+    fail("the plan in {} is damaged: {}", name, error.what());
+  }
+  kernels_ = exported->cpu_kernels;
+  fingerprint_ = hashBytes(bytes);
+}
+
+Library::~Library() = default;
+
+} // namespace loop::runtime

@@ -1,0 +1,178 @@
+// The module looplang._runtime. looplang/_runtime.pyi documents it.
+#include "runtime/exec/Threads.h"
+#include "runtime/solve/Slots.h"
+#include "runtime/solve/Solve.h"
+#include "runtime/support/Error.h"
+#include "runtime/train/Optimizer.h"
+#include "runtime/train/Segment.h"
+#include "runtime/train/Trainer.h"
+
+#include <pybind11/stl/filesystem.h>
+#include <torch/csrc/utils/pybind.h>
+
+namespace py = pybind11;
+using namespace py::literals;
+using namespace loop::runtime;
+
+namespace {
+
+using WithoutGil = py::call_guard<py::gil_scoped_release>;
+
+struct Solution {
+  Tensors readouts, metrics;
+  std::vector<int64_t> iterations;
+  std::vector<std::string> status;
+};
+
+Tensors cloned(Tensors tensors) {
+  for (auto &[name, tensor] : tensors)
+    tensor = tensor.detach().clone();
+  return tensors;
+}
+
+void raisePendingSignal() {
+  py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0)
+    throw py::error_already_set();
+}
+
+Solution solveTensors(const Model &model, const Tensors &inputs, const Tensors &states,
+                      int64_t batch) {
+  const Routine &routine = model.plan().solve;
+  const Examples examples = toExamples(model.plan(), routine, inputs, states);
+  Table readouts(routine.withRole(Role::Readout), examples.size());
+  Table metrics(routine.withRole(Role::Metric), examples.size());
+  auto collect = [&](int64_t row, const Frame &frame) {
+    readouts.store(row, frame);
+    metrics.store(row, frame);
+  };
+  Solution solution{toTensors(readouts), toTensors(metrics), {}, {}};
+  for (const Outcome &outcome : solve(model, examples, batch, collect, raisePendingSignal)) {
+    solution.iterations.push_back(outcome.iterations);
+    solution.status.emplace_back(outcome.status);
+  }
+  return solution;
+}
+
+void bindModel(py::module_ &module) {
+  py::class_<Model>(module, "Model")
+      .def(py::init<const std::filesystem::path &, uint64_t>(), "library"_a, "seed"_a = 0)
+      .def("parameters", &Model::namedParameters)
+      .def("set_parameter", &Model::setParameter, "name"_a, "value"_a)
+      .def("set", &Model::set, "name"_a, "value"_a)
+      .def("options", &Model::options)
+      .def(
+          "settings", [](const Model &model, int64_t step) { return model.settings(step).all(); },
+          "step"_a = 1)
+      .def(
+          "draws",
+          [](const Model &model, const std::string &routine) {
+            if (routine != "solve" && routine != "train")
+              fail("the routine is 'solve' or 'train', not '{}'", routine);
+            return (routine == "solve" ? model.plan().solve : model.plan().training()).draws();
+          },
+          "routine"_a)
+      .def(
+          "supply_draw",
+          [](Model &model, const std::string &name, const at::Tensor &values) {
+            const at::Tensor dense = values.detach().to(at::kCPU, at::kFloat).contiguous();
+            std::span<float> numbers = floats(dense);
+            model.supplyDraw(name, {numbers.begin(), numbers.end()});
+          },
+          "name"_a, "values"_a)
+      .def("clear_draws", &Model::clearDraws);
+}
+
+void bindSlots(py::module_ &module) {
+  py::class_<Slots>(module, "Slots")
+      .def(py::init(
+               [](const Model &model, const Tensors &inputs, const Tensors &states, bool training) {
+                 const Routine &routine = training ? model.plan().training() : model.plan().solve;
+                 return std::make_unique<Slots>(
+                     model, toExamples(model.plan(), routine, inputs, states), training ? 1 : 0);
+               }),
+           "model"_a, "inputs"_a, "states"_a = Tensors(), "training"_a = false)
+      .def("step", &Slots::step, "iterations"_a = 1, WithoutGil())
+      .def(
+          "state",
+          [](const Slots &slots, const std::string &name) {
+            const Table states = slots.states();
+            if (!findNamed(states.columns, name))
+              fail("'{}' is not one of: {}", name, fmt::join(namesOf(states.columns), ", "));
+            return toTensors(states).at(name);
+          },
+          "name"_a)
+      .def(
+          "set_state",
+          [](Slots &slots, const std::string &name, const at::Tensor &value) {
+            slots.setStates(
+                toTable(slots.executor().routine(), Role::State, {{name, value}}, slots.size()));
+          },
+          "name"_a, "value"_a)
+      .def("read", [](Slots &slots) { return TensorResults(slots.read()); }, WithoutGil());
+}
+
+void bindTrainer(py::module_ &module) {
+  py::class_<Trainer>(module, "Trainer")
+      .def(py::init<Model &>(), "model"_a, py::keep_alive<1, 2>())
+      .def(
+          "step",
+          [](Trainer &trainer, const Tensors &inputs, const Tensors &states,
+             const std::vector<int64_t> &ids) {
+            const Plan &plan = trainer.model().plan();
+            Examples offered = toExamples(plan, plan.training(), inputs, states);
+            if (!ids.empty() && std::ssize(ids) != offered.size())
+              fail("{} examples were offered, with {} indices", offered.size(), ids.size());
+            offered.ids = ids;
+            return trainer.step(offered);
+          },
+          "inputs"_a, "states"_a = Tensors(), "examples"_a = std::vector<int64_t>(), WithoutGil())
+      .def_property_readonly("steps_done", &Trainer::stepsDone)
+      .def("results",
+           [](const Trainer &trainer) {
+             TensorResults results(trainer.results());
+             for (Tensors *tensors :
+                  {&results.readouts, &results.metrics, &results.states, &results.halts})
+               *tensors = cloned(*tensors);
+             results.loss = results.loss.clone();
+             return results;
+           })
+      .def("halted",
+           [](const Trainer &trainer) {
+             return std::vector<bool>(trainer.halted().begin(), trainer.halted().end());
+           })
+      .def("examples", &Trainer::examples)
+      .def("gradients", [](const Trainer &trainer) { return trainer.optimizer().gradients(); })
+      .def("ema", [](const Trainer &trainer) {
+        Tensors weights = trainer.optimizer().averages();
+        weights.merge(trainer.model().namedParameters());
+        return cloned(weights);
+      });
+}
+
+} // namespace
+
+PYBIND11_MODULE(_runtime, module) {
+  module.def("set_threads", setThreadCount, "count"_a);
+  module.def("threads", threadCount);
+  bindModel(module);
+
+  py::class_<TensorResults>(module, "Results")
+      .def_readonly("readouts", &TensorResults::readouts)
+      .def_readonly("metrics", &TensorResults::metrics)
+      .def_readonly("states", &TensorResults::states)
+      .def_readonly("halts", &TensorResults::halts)
+      .def_readonly("loss", &TensorResults::loss);
+  py::class_<Solution>(module, "Solution")
+      .def_readonly("readouts", &Solution::readouts)
+      .def_readonly("metrics", &Solution::metrics)
+      .def_readonly("iterations", &Solution::iterations)
+      .def_readonly("status", &Solution::status);
+
+  bindSlots(module);
+  bindTrainer(module);
+  module.def("solve", solveTensors, "model"_a, "inputs"_a, "states"_a = Tensors(),
+             "batch"_a = defaultSolveBatch, WithoutGil());
+  module.def("segment", runSegment, "model"_a, "inputs"_a, "states"_a = Tensors(), "step"_a = 1,
+             WithoutGil());
+}

@@ -1,0 +1,35 @@
+// Hashes that are the same on every machine: the source of all keys and fingerprints.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+namespace loop::runtime {
+
+/// Folds `word` into `state` with SplitMix64's finaliser.
+constexpr uint64_t mix(uint64_t state, uint64_t word) {
+  uint64_t bits = (state ^ word) + 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+/// The uses of a seed. Each has random numbers unrelated to the others'.
+enum class Stream : uint8_t { Shared, Example, Shuffle, Augment };
+
+constexpr uint64_t randomKey(uint64_t seed, Stream stream,
+                             std::initializer_list<int64_t> counters) {
+  uint64_t key = mix(mix(0, seed), static_cast<uint64_t>(stream));
+  for (int64_t counter : counters)
+    key = mix(key, counter);
+  return key;
+}
+
+constexpr uint64_t hashBytes(std::string_view bytes, uint64_t state = 0) {
+  for (unsigned char byte : bytes)
+    state = mix(state, byte);
+  return state;
+}
+
+} // namespace loop::runtime

@@ -1,0 +1,28 @@
+// The endless sequence of examples that training is offered.
+#pragma once
+
+#include "runtime/task/Task.h"
+
+namespace loop::runtime {
+
+/// Each epoch visits every example once, in an order of its own. What comes at a position follows
+/// from the seed alone, so a run resumes from its step with no other state.
+class TrainingStream {
+public:
+  TrainingStream(const Task &task, uint64_t seed, bool augment)
+      : task_(task), seed_(seed), augment_(augment), order_(task.size()) {}
+
+  /// Fills `examples` from `position` on. Each has its position for an id.
+  void read(int64_t position, Examples &examples);
+
+private:
+  void shuffle(int64_t epoch);
+
+  const Task &task_;
+  uint64_t seed_;
+  bool augment_;
+  std::optional<int64_t> epoch_;
+  std::vector<int64_t> order_;
+};
+
+} // namespace loop::runtime

@@ -1,0 +1,56 @@
+#include "runtime/train/Backward.h"
+
+#include "runtime/exec/Threads.h"
+
+namespace loop::runtime {
+
+Backward::Backward(Executor &executor) : executor_(executor) {
+  const Routine &routine = executor.routine();
+  for (int worker = 0; worker < executor.team().size(); ++worker)
+    workers_.push_back({Adjoints(routine), Arena(routine.arenaBytes[Scope::SharedGradient])});
+}
+
+void Backward::run(int64_t rows, const TapedSlot &tapedSlot, ExampleGradients &gradients) {
+  Team &team = executor_.team();
+  team.run(std::max<int64_t>(rows, 1),
+           [&](Worker &worker) { workers_[worker.index()].sharedGradient.clear(); });
+  team.forEachRow(rows, [&](int64_t row, Worker &worker) {
+    Slot &slot = tapedSlot(row, worker);
+    auto &[adjoints, sharedGradient] = workers_[worker.index()];
+    Frame frame;
+    frame.bind(Scope::SlotGradient, adjoints.slot);
+    adjoints.slot.clear();
+    gradients.loss.load(row, frame);
+    gradients.readouts.load(row, frame);
+    slot.backward(worker, adjoints, sharedGradient);
+    gradients.inputs.store(row, frame);
+  });
+  sumSharedGradients(team.leaders());
+  executor_.runShared(Phase::PrepareBackward, summedFrame());
+}
+
+void Backward::sumSharedGradients(int workers) {
+  constexpr int64_t grain = 1 << 14;
+  std::span<float> total = workers_[0].sharedGradient.floats();
+  parallelFor(std::ssize(total), grain, [&](int64_t begin, int64_t end) {
+    for (int worker = 1; worker < workers; ++worker) {
+      std::span<const float> part = workers_[worker].sharedGradient.floats();
+#pragma omp simd
+      for (int64_t index = begin; index < end; ++index)
+        total[index] += part[index];
+    }
+  });
+}
+
+Frame Backward::summedFrame() const {
+  Frame frame = executor_.sharedFrame();
+  frame.bind(Scope::SharedGradient, workers_[0].sharedGradient);
+  return frame;
+}
+
+float *Backward::parameterGradient(const std::string &name) const {
+  const Buffer *buffer = executor_.routine().find(Role::ParameterGradient, name);
+  return buffer ? summedFrame().address<float>(*buffer) : nullptr;
+}
+
+} // namespace loop::runtime

@@ -1,0 +1,40 @@
+// The backward pass of a segment over a batch.
+#pragma once
+
+#include "runtime/exec/Slot.h"
+
+namespace loop::runtime {
+
+/// The gradients that enter and leave a segment, a row for each example. A seed that has no column
+/// is zero, and an input's gradient is kept only if it has one.
+struct ExampleGradients {
+  Table loss, readouts, inputs;
+};
+
+class Backward {
+public:
+  /// Gives the slot that holds the forward pass of a row. It may run that pass there and then.
+  using TapedSlot = std::function<Slot &(int64_t row, Worker &worker)>;
+
+  explicit Backward(Executor &executor);
+
+  /// Sums the parameters' gradients over the rows, in an order that only the thread count changes.
+  void run(int64_t rows, const TapedSlot &tapedSlot, ExampleGradients &gradients);
+
+  /// Valid until the next run; null for a parameter that no gradient reaches.
+  float *parameterGradient(const std::string &name) const;
+
+private:
+  struct PerWorker {
+    Adjoints adjoints;
+    Arena sharedGradient;
+  };
+
+  void sumSharedGradients(int workers);
+  Frame summedFrame() const;
+
+  Executor &executor_;
+  std::vector<PerWorker> workers_;
+};
+
+} // namespace loop::runtime

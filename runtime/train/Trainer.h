@@ -1,0 +1,55 @@
+// Training over persistent slots: each step is one segment and one optimiser step.
+#pragma once
+
+#include "runtime/exec/Table.h"
+#include "runtime/model/Model.h"
+
+namespace loop::runtime {
+
+class Optimizer;
+class SummedSegment;
+
+/// Thrown when the loss or the weights stop being finite.
+struct Diverged : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+class Trainer {
+public:
+  /// Fixes the batch size from the model's settings. The model must outlive the trainer.
+  explicit Trainer(Model &model);
+  ~Trainer();
+
+  /// Offers row i to slot i, which takes it only if it has halted. Gives the loss divided by the
+  /// batch size. If that is not finite, throws Diverged and leaves the weights as they were.
+  double step(const Examples &offered);
+
+  const Model &model() const { return model_; }
+  int64_t batch() const { return inputs_.rows; }
+  int64_t stepsDone() const { return stepsDone_; }
+  Executor &executor();
+  const Optimizer &optimizer() const { return *optimizer_; }
+
+  /// What the slots held at the end of the last segment. The next step overwrites it.
+  const Results &results() const { return results_; }
+  const std::vector<int64_t> &examples() const { return examples_; }
+  /// 1 for each slot that will take the next example offered to it.
+  const std::vector<int64_t> &halted() const { return halted_; }
+
+  /// Everything that later steps depend on, as live views: read them to save, fill them to resume.
+  Tensors state();
+
+private:
+  void refill(const Examples &offered, int64_t step);
+
+  Model &model_;
+  Table inputs_;
+  Results results_;
+  std::unique_ptr<SummedSegment> segment_;
+  std::unique_ptr<Optimizer> optimizer_;
+  int64_t stepsDone_ = 0;
+  // For each slot: its example, the step at which it took it, and whether it is done with it.
+  std::vector<int64_t> examples_, admitted_, halted_;
+};
+
+} // namespace loop::runtime
