@@ -12,7 +12,7 @@ import torch
 from looplang import _runtime as runtime
 
 from bench.libraries import BUILDS
-from bench.rows import PEERS, ROWS, Measurement
+from bench.rows import PEERS, ROWS, Measurement, Mismatch
 
 RIVALS = [*PEERS, *BUILDS]
 BASELINES = [name for name in RIVALS if name != "fused"]
@@ -76,8 +76,8 @@ def main() -> None:
         for row in sorted(chosen, key=ROWS.index):
             try:
                 print_row([row.name, *figures(row.measure(Path(scratch), arguments.repeats))])
-            except AssertionError as mismatch:
-                sys.exit(f"error: {mismatch}")
+            except Mismatch as mismatch:
+                sys.exit(f"error: outputs differ from eager PyTorch's in {mismatch}")
 
 
 if __name__ == "__main__":

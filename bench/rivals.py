@@ -16,6 +16,15 @@ ITERATIONS_PER_CALL = 4
 COMPARED_STEPS = 2
 """The second step's loss depends on the first step's gradients and optimisers."""
 
+# Frozen weights let Inductor pack them and generate its own matmuls, where those beat the BLAS.
+INFERENCE_TUNING = {
+    "freezing": True,
+    "cpp_wrapper": True,
+    "max_autotune": True,
+    "max_autotune_report_choices_stats": False,
+    "autotune_num_choices_displayed": 0,
+}
+
 
 class Rival(NamedTuple):
     outputs: dict[str, Tensor]
@@ -48,8 +57,7 @@ def torch_iterations(model: Sfprm, batch: Batch, z: Tensor, compiled: bool) -> R
             state = iterate(state, anchor)
         return state
 
-    # Dynamo reads `freezing` too, and does not see it among torch.compile's options.
-    with torch._inductor.config.patch(freezing=True, cpp_wrapper=True):
+    with torch._inductor.config.patch(INFERENCE_TUNING):
         state = work()
     return Rival({"z": state.z, "residual": state.residual}, work)
 

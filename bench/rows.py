@@ -1,20 +1,36 @@
 """What the benchmark measures."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import torch
+import torch.nn.functional as F
 from looplang import _runtime as runtime
 
 from bench import rivals
 from bench.config import Sizes
 from bench.libraries import BUILDS, ROOT, compile_library, size_flags
 from bench.losses import softmax_loss, stablemax_loss
-from bench.timing import median_seconds
+from bench.timing import Work, median_seconds
 from bench.training import Loss, Trainer, dropout_draws, random_batch, random_points
 
 PEERS = {"eager": False, "torch.compile": True}
 MATMUL_SIDE = 2048
+TOLERANCE = 1e-4
+
+
+class Mismatch(Exception):
+    pass
+
+
+def large_matmuls() -> dict[str, Work]:
+    """In both of PyTorch's libraries: on AMD CPUs oneDNN can be twice as fast as the BLAS."""
+    left, right, product = torch.randn(3, MATMUL_SIDE, MATMUL_SIDE)
+    matmuls: dict[str, Work] = {"BLAS": partial(torch.mm, left, right, out=product)}
+    if torch.backends.mkldnn.is_available():
+        matmuls["oneDNN"] = partial(F.linear, left.to_mkldnn(), right.to_mkldnn())
+    return matmuls
 
 
 @dataclass(frozen=True)
@@ -36,7 +52,7 @@ class Measurement:
     seconds: dict[str, float]
     """For each rival."""
     matmul_seconds: float
-    """What the matmuls and attention would take at the rate of one large matmul."""
+    """What the matmuls and attention would take at the best rate of one large matmul."""
 
 
 @dataclass(frozen=True)
@@ -50,25 +66,22 @@ class Row:
         return f"{self.subject.name}-{'train' if self.training else 'iterate'}-{self.batch}"
 
     def measure(self, scratch: Path, repeats: int) -> Measurement:
-        """Raises AssertionError if a rival's outputs are not eager PyTorch's."""
+        """Raises Mismatch if a rival's outputs are not eager PyTorch's."""
         torch.manual_seed(0)
         torch.compiler.reset()
         models = {build: self.subject.load(scratch, build) for build in BUILDS}
         segment_length = models["fused"].settings()["segment_length"]
         entries = self._training(models) if self.training else self._iterations(models)
         for name, rival in entries.items():
-            expected, heading = (
-                entries["eager"].outputs,
-                f"{self.name}: {name} differs from eager\n",
-            )
-            torch.testing.assert_close(
-                rival.outputs, expected, atol=2e-4, rtol=0, msg=heading.__add__
-            )
+            for output, expected in entries["eager"].outputs.items():
+                difference = (rival.outputs[output] - expected).abs().max()
+                if not difference <= TOLERANCE:
+                    raise Mismatch(f"{self.name}: {name}'s {output} is off by {difference:.2g}")
 
-        left, right, product = torch.randn(3, MATMUL_SIDE, MATMUL_SIDE)
+        matmuls = large_matmuls()
         work = {name: rival.work for name, rival in entries.items()}
-        seconds = median_seconds(work | {"mm": lambda: torch.mm(left, right, out=product)}, repeats)
-        rate = 2 * MATMUL_SIDE**3 / seconds.pop("mm")
+        seconds = median_seconds(work | matmuls, repeats)
+        rate = 2 * MATMUL_SIDE**3 / min(seconds.pop(name) for name in matmuls)
 
         flops: float = self.batch * self.subject.sizes.iteration_flops
         if self.training:

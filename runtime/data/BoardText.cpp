@@ -17,7 +17,6 @@ bool isCell(char c) { return isDigit(c) || c == '.'; }
 bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c & 0x80); }
 
 bool isAllCells(std::string_view text) { return std::ranges::all_of(text, isCell); }
-size_t countCells(std::string_view text) { return std::ranges::count_if(text, isCell); }
 
 /// Such as 4.3E+78 or 4,3e78: any number with a two-digit exponent that is not negative.
 bool isHugeNumber(std::string_view text) {
@@ -39,12 +38,14 @@ bool isRoundedNumber(std::string_view text) {
 
 /// What spreadsheets and data frames write in place of a value.
 bool isLostValue(std::string_view text) {
-  constexpr std::array markers{"#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!",
-                               "N/A",  "NA",     "NaN",   "nan",   "NULL"};
+  constexpr std::array markers{"#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!",
+                               "N/A",     "NA",   "NaN",    "n/a",   "nan",   "NULL"};
   return std::ranges::find(markers, text) != markers.end();
 }
 
 } // namespace
+
+size_t countCells(std::string_view text) { return std::ranges::count_if(text, isCell); }
 
 Board parseBoard(std::string_view text, std::string_view role) {
   if (text.empty())
@@ -103,7 +104,7 @@ std::string cellsOf(std::string_view line) {
 }
 
 bool isDecoration(std::string_view line) {
-  return line.find_first_not_of(" \t,;\"-+=*|") == std::string_view::npos;
+  return line.find_first_not_of(" \t,;\"-+=*|`") == std::string_view::npos;
 }
 
 bool isTitle(std::string_view line) {

@@ -6,6 +6,9 @@
 
 namespace loop::data {
 
+/// How many characters are digits or dots.
+size_t countCells(std::string_view text);
+
 /// Reads 81 cells. Otherwise throws BadLine, saying what is wrong with the `role`.
 Board parseBoard(std::string_view text, std::string_view role);
 

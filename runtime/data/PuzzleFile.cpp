@@ -131,12 +131,17 @@ private:
       std::swap(boards[0], boards[1]);
     add(boards[0], hasSolution ? boards[1] : "", lines.number());
 
+    if (countCells(line) > boards.size() * boardCells + boardCells / 2)
+      throw BadLine("the row has digits enough for another board, but they are not in one piece");
+
     // In tdoku's `puzzle:count:solution`, only puzzles with one solution come with it.
     bool isCounted = line.size() > boardCells && line[boardCells] == ':';
-    if (!isCounted && listHasSolutions.value_or(hasSolution) != hasSolution)
-      throw BadLine(hasSolution
-                        ? "the row has a puzzle and a solution, but those above have one board"
-                        : "the row has one board, but those above have a puzzle and a solution");
+    if (!isCounted && listHasSolutions.value_or(hasSolution) != hasSolution) {
+      size_t above = puzzles[puzzles.size() - 2].line;
+      throw BadLine(fmt::format("line {} lacks its puzzle or its solution, but line {} has both",
+                                hasSolution ? above : lines.number(),
+                                hasSolution ? lines.number() : above));
+    }
     listHasSolutions = hasSolution;
   }
 

@@ -167,8 +167,9 @@ TEST(PuzzleFile, RefusesBadRowsWithTheirCause) {
   expectRefusal("puzzle,solution\n$p,$s,$q,$t\n", 2, "beyond the header's 2 fields");
   expectRefusal("puzzle,solution\n,$s\n", 2, "the puzzle is missing");
   expectRefusal("puzzle,solution\n$p,123\n", 2, "the solution has 3 cells");
-  expectRefusal("$p,$s\n$q\n", 2, "the row has one board");
-  expectRefusal("$p\n$q,$t\n", 2, "those above have one board");
+  expectRefusal("$p,$s\n$q\n", 2, "line 2 lacks its puzzle or its solution");
+  expectRefusal("$p\n$q,$t\n", 2, "line 1 lacks its puzzle or its solution");
+  expectRefusal("$p," + expand("$s").insert(54, " ").insert(27, " "), 1, "not in one piece");
   expectRefusal("$p,$s,$t\n", 1, "3 boards");
   expectRefusal("$q\n" + puzzle.substr(1), 2, "80 cells, not 81");
   expectRefusal("$q\n" + puzzle.substr(0, 30), 2, "30 cells, not 81");

@@ -1,0 +1,114 @@
+"""The `loop` command, as a user runs it."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pytest
+from support.programs import Compile
+
+from bench.libraries import ROOT
+
+PUZZLES = 70
+SMALL = """
+import std.rotary, std.sfprm
+
+solver small(poisoned = false) extends sfprm(d = 16, heads = 2, layers = 1, hidden = 24, prefix = 1,
+                                             positions = grid_angles) {
+  option cap = 25
+  # When poisoned, a puzzle whose first cell is a 9 has a NaN in its anchor.
+  let x = retract(embed(tokens, puzzle) / (if poisoned then float(tokens)[0] != 10 else 1))
+  train {
+    option warmup = 2
+    batch 6
+    steps 8
+    segments of 3, at most 2
+  }
+}
+"""
+
+
+def loop(*arguments: object) -> str:
+    result = subprocess.run(["loop", *map(str, arguments)], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout + result.stderr
+
+
+class Run(NamedTuple):
+    library: Path
+    weights: Path
+    data: Path
+
+    def train(self, *flags: object) -> str:
+        return loop("train", self.library, "--data", self.data, "--out", self.weights, *flags)
+
+    def solve(self, *flags: object) -> list[dict[str, Any]]:
+        output = loop("solve", self.library, "--weights", self.weights, self.data, "--json", *flags)
+        return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+
+    def rows(self) -> list[list[str]]:
+        return [line.split(",") for line in self.data.read_text().splitlines()[1:]]
+
+
+@pytest.fixture(scope="module")
+def run(library: Compile, tmp_path_factory: pytest.TempPathFactory) -> Run:
+    folder = tmp_path_factory.mktemp("command")
+    run = Run(library(SMALL), folder / "run", folder / "puzzles.csv")
+    loop("data", "sudoku", "--count", PUZZLES, "--givens", 40, "--seed", 1, "--out", run.data)
+    run.train()
+    return run
+
+
+@pytest.fixture(scope="module")
+def answers(run: Run) -> list[dict[str, Any]]:
+    answers = run.solve("--batch", 64, "--threads", 2)
+    assert len(answers) == PUZZLES
+    assert len({answer["iterations"] for answer in answers}) > 2, "slots should refill unevenly"
+    return answers
+
+
+@pytest.mark.parametrize(("batch", "threads"), [(1, 1), (1, 2), (64, 1)])
+def test_answers_do_not_depend_on_batch_or_threads(
+    run: Run, answers: list[dict[str, Any]], batch: int, threads: int
+) -> None:
+    assert run.solve("--batch", batch, "--threads", threads) == answers
+
+
+def test_non_finite_example_is_flagged_and_harms_no_other(
+    run: Run, answers: list[dict[str, Any]], library: Compile
+) -> None:
+    poisoned = run._replace(library=library(SMALL, "-D", "poisoned=true")).solve()
+    is_poisoned = [puzzle.startswith("9") for puzzle, _ in run.rows()]
+    assert any(is_poisoned)
+    for actual, healthy, expect_nan in zip(poisoned, answers, is_poisoned, strict=True):
+        if expect_nan:
+            assert (actual["status"], actual["valid"]) == ("non-finite", False)
+        else:
+            assert actual == healthy
+
+
+def test_resumed_run_equals_an_unbroken_one(
+    run: Run, answers: list[dict[str, Any]], tmp_path: Path
+) -> None:
+    broken = run._replace(weights=tmp_path / "run")
+    assert "Stopped after step 1 " in broken.train("--minutes", 1e-9)
+    assert "Resuming" in broken.train()
+    assert broken.solve() == answers
+
+
+def test_eval_agrees_with_solve(run: Run, answers: list[dict[str, Any]]) -> None:
+    report = json.loads(
+        loop("eval", run.library, "--weights", run.weights, "--data", run.data, "--json")
+    )
+    exact = [answer["answer"] == row[1] for answer, row in zip(answers, run.rows(), strict=True)]
+    assert [answer["valid"] for answer in answers] == exact
+    assert report["examples"] == PUZZLES
+    assert report["exact_accuracy"] == pytest.approx(sum(exact) / PUZZLES)
+    assert report["mean_iterations"] == pytest.approx(
+        sum(a["iterations"] for a in answers) / PUZZLES
+    )
+
+
+def test_info_counts_the_published_parameters(library: Compile) -> None:
+    assert "6,830,211 parameters" in loop("info", library(ROOT / "examples/sfprm.loop"))
