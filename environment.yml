@@ -26,6 +26,7 @@ dependencies:
   - nlohmann_json=3.12
   - indicators=2.3
   - fmt
+  - libiconv
   - pybind11
   # Tests, benchmarks and lint
   - python=3.12

@@ -52,6 +52,9 @@ Value Evaluator::callClosure(const Closure &closure, const std::vector<NamedOper
       throw missingArgument(span, name, formals[i]).note(formal.name.span, "it is declared here");
   }
 
+  // The prelude's functions are as good as builtins, so their work is reported at the call.
+  bool entersPrelude = !graph.reportedAt && loader.isInPrelude(definition.name.span);
+  Override reported(graph.reportedAt, entersPrelude ? span : graph.reportedAt);
   try {
     Scope &scope = newScope(closure.scope);
     for (size_t i = 0; i < formals.size(); ++i) {

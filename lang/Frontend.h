@@ -10,7 +10,7 @@ namespace loop::lang {
 
 struct Request {
   std::string path;
-  std::string solver; ///< Empty for the last one in the file.
+  std::string solver;                                     ///< Empty for the last one in the file.
   std::vector<std::pair<std::string, std::string>> sizes; ///< From `-D name=value`.
 };
 

@@ -76,7 +76,7 @@ Tensor Graph::append(Node node) {
     throw Error(here, "the solver has more than {} tensor operations", limits::nodes);
   countElements(node.shape);
   node.place = placeOf(node, place);
-  node.position = here.position();
+  node.position = reportedAt.value_or(here).position();
   unsigned dependence = ownDependence(node);
   for (NodeId operand : node.operands)
     dependence |= dependences[operand];

@@ -39,6 +39,8 @@ public:
   Place place = Place::BeforeLoop;
   /// The text under evaluation. New nodes and errors point to it.
   Span here;
+  /// If set, new nodes point to this instead.
+  std::optional<Span> reportedAt;
 
   const Node &node(const Tensor &x) const { return nodes[x.node]; }
 

@@ -19,6 +19,7 @@ public:
   /// Looks in the file where the name is written, then in its imports, then in the prelude.
   const Stmt *find(const Identifier &name) const;
   Names globalsVisibleFrom(Span span) const;
+  bool isInPrelude(Span span) const { return span.source == &prelude->source; }
 
   /// An error that names the stdlib file to import, if one of them defines the name.
   std::optional<Error> missingImport(const Identifier &name);

@@ -132,8 +132,9 @@ struct Program {
   std::vector<Input> inputs;
   std::vector<std::string> optimizers;
 
-  Routine initialize; ///< Outputs each parameter's first value. It reads no parameter and no option.
-  Routine settings;   ///< Outputs each setting, from options, `step` and `steps`.
+  Routine
+      initialize;   ///< Outputs each parameter's first value. It reads no parameter and no option.
+  Routine settings; ///< Outputs each setting, from options, `step` and `steps`.
   Routine solve;
   std::optional<Routine> train;
 };

@@ -17,3 +17,4 @@ config.test_source_root = str(root / "test")
 config.test_exec_root = str(build / "test")
 config.environment["PATH"] = f"{build / 'bin'}{os.pathsep}{os.environ['PATH']}"
 config.substitutions.append(("%root", str(root)))
+config.substitutions.append(("%loopc", str(build / "bin" / "loopc")))

@@ -49,13 +49,22 @@ SmallVector<Value, 2> linearOperands(Operation *op) {
   }
 }
 
-bool readsOnlyWeights(Operation *user) {
-  return isa<row::DotOp>(user) || !linearOperands(user).empty();
+/// For each op, the most contractions on any path to it. Ops that differ cannot share a kernel.
+DenseMap<Operation *, unsigned> contractionDepths(Block &phase) {
+  DenseMap<Operation *, unsigned> depths;
+  for (Operation &op : phase) {
+    unsigned depth = 0;
+    for (Value operand : op.getOperands())
+      depth = std::max(depth, depths.lookup(operand.getDefiningOp()));
+    depths[&op] = depth + row::isContraction(&op);
+  }
+  return depths;
 }
 
 class SpanCollapser {
 public:
-  explicit SpanCollapser(PhaseOp phase) : builder(phase.getLoc(), phase.getContext()) {}
+  explicit SpanCollapser(PhaseOp phase)
+      : builder(phase.getLoc(), phase.getContext()), depths(contractionDepths(*phase.getBody())) {}
 
   void visit(Operation *op) {
     builder.setInsertionPoint(op);
@@ -65,15 +74,23 @@ public:
     if (linearOperands(op).empty())
       return;
 
-    // A row that must exist anyway is a better start for later steps than its terms are.
     Span span = combine(cast<row::MapOp>(op));
-    if (span.size() <= maxTerms && llvm::all_of(op->getUsers(), readsOnlyWeights))
+    if (canStayUnformed(op, span))
       spans[op->getResult(0)] = std::move(span);
     else
       op->getResult(0).replaceAllUsesWith(form(span));
   }
 
 private:
+  /// A row that must exist anyway is a better start for later steps than its terms are. And a sum
+  /// that a later kernel reads is one row in memory, where its terms would be several.
+  bool canStayUnformed(Operation *op, const Span &span) const {
+    return span.size() <= maxTerms && llvm::all_of(op->getUsers(), [&](Operation *user) {
+             return (isa<row::DotOp>(user) || !linearOperands(user).empty()) &&
+                    (span.size() == 1 || depths.lookup(user) == depths.lookup(op));
+           });
+  }
+
   Span spanOf(Value rows) {
     Span span = spans.lookup(rows);
     if (span.empty())
@@ -133,6 +150,7 @@ private:
   Expr expr(Value value) { return {builder, value}; }
 
   ImplicitLocOpBuilder builder;
+  DenseMap<Operation *, unsigned> depths;
   DenseMap<Value, Span> spans;
 };
 

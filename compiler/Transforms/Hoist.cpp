@@ -79,12 +79,19 @@ private:
     return phase;
   }
 
-  /// A view of a shared value is not: as a buffer of its own, it has a dense gradient, which is
-  /// carried back through the view once for the batch.
   static bool isFreeToRepeat(Value value) {
     Operation *op = value.getDefiningOp();
-    return isa<LoadOp, row::ConstantOp, row::BroadcastOp, row::SurrogateOp>(op) ||
-           (row::isView(op) && phaseOf(value) != Phase::Prepare);
+    if (isa<LoadOp, row::ConstantOp, row::BroadcastOp, row::SurrogateOp>(op))
+      return true;
+    // A shared value in a buffer of its own has a dense gradient, which goes back through whatever
+    // made it once for the whole batch.
+    if (phaseOf(value) == Phase::Prepare)
+      return false;
+    // Scaling a value costs less than keeping, and reading, a second copy of it.
+    auto map = dyn_cast<row::MapOp>(op);
+    return row::isView(op) ||
+           (map && map.getFunction() == row::Function::Mul && !row::shapeOf(value).empty() &&
+            llvm::any_of(map.getInputs(), [](Value input) { return row::shapeOf(input).empty(); }));
   }
 
   void moveTo(Operation *op, Phase phase) {
