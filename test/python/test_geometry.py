@@ -24,6 +24,7 @@ EXPRESSIONS = [
     "slerp(a, b, 0.25)",
     "exp_map(a, u)",
     "log_map(a, b)",
+    "log_map(retract(a), retract(b))",
     "transport(a, b, v)",
     "project(b, v)",
     "angle(a, b)",
@@ -33,7 +34,7 @@ EXPRESSIONS = [
     "retract(toward(a, b, s))",
     "toward(toward(a, retract(v), 0.1), b, s)",
     "normalize(lerp(a, normalize(3 * b), 0.3))",
-    "toward(a, b, max(versine(a, b)) / 4)",
+    "toward(a, b, versine(a, b) / 4)",
 ]
 
 ANGLES = {
@@ -49,29 +50,35 @@ ANGLES = {
 ZERO_ROWS = {"zero_start": "a", "zero_end": "b", "zero_rows": "abuv"}
 
 FINITE = Tolerance(absolute=1e30)
-CLOSE = Tolerance(absolute=1e-6, of_largest=2e-5)
-LOOSER = {
-    # A rounding of the cosine is magnified by 1 / sin(angle) ** 2.
-    "near_antipode": {"*": Tolerance(absolute=1e-6, of_largest=1e-3)},
-    "next_to_antipode": {"*": Tolerance(absolute=1e-6, of_largest=1e-2)},
-    # The logarithm has no derivative here.
-    "antipode": {"gradient/* of log_map*": FINITE},
-}
+# Near an antipode, roundings are magnified by a power of 1 / sin(angle).
+RELATIVE_ERRORS = {"near_antipode": 1e-3, "next_to_antipode": 1e-2}
+
+
+def tolerances(regime: str) -> dict[str, Tolerance]:
+    # The radial part of this gradient depends on how the logarithm is extended off the sphere. The
+    # form with retractions checks the rest.
+    undefined = {"gradient/? of log_map(a, b) *": FINITE}
+    if regime == "antipode":  # No geodesic is singled out to transport along.
+        undefined["gradient/[ab] of transport*"] = FINITE
+    return undefined | {"*": Tolerance(absolute=1e-6, of_largest=RELATIVE_ERRORS.get(regime, 2e-5))}
 
 
 def exact_points(shape: tuple[int, ...]) -> Tensor:
-    """Unit rows without rounding: four entries of plus or minus a half."""
+    """Rows of four halves, whose norm is exactly 1, so that projections vanish exactly."""
     return (torch.rand(shape).argsort(-1) < 4) * torch.randn(shape).sign().double() / 2
 
 
 def operands(regime: str, width: int) -> Tensors:
     shape, angle = (EXAMPLES, len(SHARES), width), ANGLES.get(regime, 1.0)
-    at_antipode = regime == "antipode"
-    a = exact_points(shape) if at_antipode else retract(torch.randn(shape).double())
+    a = (
+        exact_points(shape)
+        if regime in ("antipode", "zero_end")
+        else retract(torch.randn(shape).double())
+    )
     direction = retract(project(a, torch.randn(shape)))
     values = {
         "a": a,
-        "b": -a if at_antipode else math.cos(angle) * a + math.sin(angle) * direction,
+        "b": -a if regime == "antipode" else math.cos(angle) * a + math.sin(angle) * direction,
         "u": angle * direction,
         "v": project(a, torch.randn(shape)),
         "s": SHARES[:, None].repeat(EXAMPLES, 1, 1),
@@ -88,6 +95,4 @@ def test_sphere(regime: str, width: int, library: Compile, build_flags: list[str
         Formula(text, {name: values[name] for name in re.findall(r"\b[a-z]\b", text)}, types=TYPES)
         for text in EXPRESSIONS
     ]
-    tolerances = LOOSER.get(regime, {}).copy()
-    tolerances.setdefault("*", CLOSE)
-    check_formulas(formulas, library, build_flags, tolerances, f"sphere({width})")
+    check_formulas(formulas, library, build_flags, tolerances(regime), f"sphere({width})")

@@ -37,8 +37,8 @@ TEMPLATES = [
     "{a} - mean({a}, axis = {axis})",
     "max({a}, axis = {axis})",
     "tanh(dot({a}, {a})) * {b}",
-    "normalize({a} + 0.1)",
-    "normalize(normalize({a} + 0.1) + 2 * cos({b}))",
+    "normalize(sin({a}) + 1.5)",
+    "normalize(normalize(exp(sin({a}))) + sigmoid({b}))",
     "slerp(normalize(z + 0.1), normalize(cos(z + {a})), 0.3)",
     "shift({a}, {n}, axis = {axis}) + {b}",
     "shift({a}, -{n}, axis = {axis}) + {a}",
@@ -80,7 +80,8 @@ def random_program(seed: int) -> Program:
 
     values = parameters | {name: value[0] for name, value in inputs.items()} | {"z": inputs["x"][0]}
     values = {name: value.double() for name, value in values.items()}
-    steps, terms = {}, ["z"]
+    steps, terms = {"u": "tanh(linear(z, w) / 4) * gain + y"}, ["z", "u"]
+    values["u"] = evaluate(steps["u"], values)
     for index in range(OPERATIONS):
         name = f"t{index}"
         steps[name] = draw_operation(generator, values)

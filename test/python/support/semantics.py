@@ -33,8 +33,8 @@ def transpose(x: Tensor, perm: Sequence[int] | None = None) -> Tensor:
 
 
 def attention(q: Tensor, k: Tensor, v: Tensor, scale: float | None = None) -> Tensor:
-    scores = torch.einsum("thc,shc->hts", q, k) * (scale or 1 / math.sqrt(q.shape[-1]))
-    return torch.einsum("hts,shc->thc", scores.softmax(-1), v)
+    scores = q.transpose(0, 1) @ k.permute(1, 2, 0) * (scale or 1 / math.sqrt(q.shape[-1]))
+    return (scores.softmax(-1) @ v.transpose(0, 1)).transpose(0, 1)
 
 
 def angle(a: Tensor, b: Tensor) -> Tensor:
@@ -52,8 +52,8 @@ def exp_map(p: Tensor, v: Tensor) -> Tensor:
 
 def log_map(a: Tensor, b: Tensor) -> Tensor:
     w = project(a, b - a)
-    vanishes = norm(w) == 0
-    return torch.where(vanishes, 1, angle(a, b) / torch.where(vanishes, 1, norm(w))) * w
+    turn, vanishes = angle(a, b), norm(w) == 0
+    return torch.where(vanishes, turn == 0, turn / torch.where(vanishes, 1, norm(w))) * w
 
 
 def transport(a: Tensor, b: Tensor, v: Tensor) -> Tensor:
