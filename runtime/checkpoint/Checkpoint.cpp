@@ -41,6 +41,9 @@ std::vector<std::string> differences(const Recipe &saved, const Recipe &wanted) 
   auto show = [](const Recipe &recipe, const std::string &name) {
     return recipe.contains(name) ? recipe.at(name) : "absent";
   };
+  // Nearly everything differs between two solvers.
+  if (show(saved, "solver") != show(wanted, "solver"))
+    names = {{"solver", ""}};
   std::vector<std::string> lines;
   for (const auto &[name, value] : names)
     if (show(saved, name) != show(wanted, name))
@@ -133,11 +136,11 @@ std::vector<std::string> loadWeights(fs::path path, Model &model) {
     weights.merge(under("weights/", file.tensors));
   }
   try {
+    for (const auto &[name, tensor] : weights)
+      model.setParameter(name, tensor);
     for (const Parameter &parameter : model.plan().parameters)
       if (!weights.contains(parameter.name))
         fail("parameter '{}' {} is missing", parameter.name, parameter.shape);
-    for (const auto &[name, tensor] : weights)
-      model.setParameter(name, tensor);
   } catch (const std::runtime_error &error) {
     fail("{} does not fit solver '{}': {}", path.string(), model.plan().solver, error.what());
   }

@@ -5,6 +5,7 @@
 #include "runtime/task/TrainingStream.h"
 
 #include <csignal>
+#include <ctime>
 #include <numeric>
 
 namespace loop::cli {
@@ -12,14 +13,17 @@ using namespace runtime;
 namespace {
 
 std::atomic<int> stopSignal = 0;
+std::atomic<std::time_t> stopTime = 0;
 
-/// The first signal lets the step finish and be saved. A second one ends the process.
-void stopOnSignals() {
-  struct sigaction action = {};
-  action.sa_handler = [](int signal) { stopSignal = signal; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
+/// The first signal lets the step finish and be saved, and a later one ends the process. One that
+/// comes right after the first does not: `timeout` signals both the process and its group.
+void onSignal(int signal) {
+  const std::time_t now = std::time(nullptr);
+  if (stopTime == 0)
+    stopTime = now;
+  else if (now - stopTime > 1)
+    std::_Exit(128 + signal);
+  stopSignal = signal;
 }
 
 template <typename T>
@@ -42,7 +46,7 @@ Metrics stepMetrics(const Trainer &trainer, double loss) {
 /// Trains until the last step, the time limit or a signal. Gives the recent loss.
 double takeSteps(const TrainFlags &flags, const Task &task, Trainer &trainer, RunFolder &run,
                  int64_t steps) {
-  constexpr double smoothing = 0.95;
+  constexpr double smoothing = 0.9;
   TrainingStream stream(task, flags.model.seed, !flags.noAugment);
   Examples offered(trainer.model().plan().training(), trainer.batch());
   Progress progress("train", steps, trainer.stepsDone());
@@ -89,7 +93,8 @@ int train(const TrainFlags &flags) {
   if (trainer.stepsDone() > 0)
     fmt::print(stderr, "Resuming {} after step {}.\n", flags.out, withCommas(trainer.stepsDone()));
 
-  stopOnSignals();
+  std::signal(SIGINT, onSignal);
+  std::signal(SIGTERM, onSignal);
   Stopwatch running;
   double loss = 0;
   try {
@@ -101,7 +106,7 @@ int train(const TrainFlags &flags) {
              : fmt::format("{} keeps the checkpoint of step {}.", flags.out, run.savedStep()));
   }
   const bool finished = trainer.stepsDone() == steps;
-  fmt::print("{} step {} of {} in {:.1f} s, with loss {:.4f}. {}\n",
+  fmt::print("{} step {} of {} in {:.1f} s, with a recent loss of {:.4f}. {}\n",
              finished ? "Finished" : "Stopped after", withCommas(trainer.stepsDone()),
              withCommas(steps), running.seconds(), loss,
              finished ? "The weights are in " + flags.out + "." : "The same command resumes.");

@@ -33,7 +33,7 @@ void addModelFlags(CLI::App &command, ModelFlags &flags, const std::string &batc
   command.add_option("--seed", flags.seed, "Seeds every random number")->capture_default_str();
   command.add_option("--batch", flags.batch, batchHelp)->check(count);
   command.add_option("--threads", flags.threads, "Threads (default: one for each core)")
-      ->check(CLI::Range(1, maxThreads));
+      ->check(CLI::Range(1, maxThreads).description(""));
   command.add_option("--device", flags.device, "Where to run")->capture_default_str();
 }
 

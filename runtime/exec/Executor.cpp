@@ -101,8 +101,11 @@ void Executor::run(Phase phase, Frame frame, Worker &worker) {
 }
 
 void Executor::runShared(Phase phase, const Frame &frame) {
-  if (!calls_[phase].empty())
-    team_.run(1, [&](Worker &worker) { run(phase, frame, worker); });
+  auto job = [&](Worker &worker) { run(phase, frame, worker); };
+  if (std::ranges::any_of(calls_[phase], [](const Call &call) { return call.maxParts > 1; }))
+    team_.run(1, job);
+  else
+    team_.runAlone(job);
 }
 
 void Executor::writeWithoutKernel(const Command &command, void *destination,

@@ -1,6 +1,9 @@
 #include "runtime/exec/Slot.h"
 
+#include "runtime/support/Error.h"
 #include "runtime/support/Hash.h"
+
+#include <unistd.h>
 
 namespace loop::runtime {
 
@@ -22,6 +25,18 @@ Slot::Slot(Executor &executor, int64_t tapeLength)
   for (const Buffer &buffer : executor.routine().buffers)
     if (buffer.role == Role::Halt)
       halts_.push_back(&buffer);
+}
+
+void Slot::checkMemory(const Routine &routine, int64_t count, int64_t tapeLength) {
+  constexpr double giga = 1e9;
+  auto size = [&](Scope scope) { return static_cast<double>(routine.arenaBytes[scope]) / giga; };
+  double needed = count * (size(Scope::Slot) + (tapeLength + 2) * size(Scope::State) +
+                           std::max<int64_t>(tapeLength, 1) * size(Scope::Tape));
+  double present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / giga;
+  if (needed > present)
+    fail("out of memory: the slots need {:.1f} GB, and this machine has {:.1f} GB; use a smaller "
+         "batch or shorter segments",
+         needed, present);
 }
 
 Frame Slot::frameAt(int64_t position) const {

@@ -24,6 +24,9 @@ public:
   /// Keeps what `backward` needs for up to `tapeLength` steps.
   explicit Slot(Executor &executor, int64_t tapeLength = 0);
 
+  /// Refuses `count` slots that the machine has no memory for, before any of it is touched.
+  static void checkMemory(const Routine &routine, int64_t count, int64_t tapeLength);
+
   /// Starts on a row of `inputs`, from the program's initial state with any `states` put over it.
   void admit(Worker &worker, Visit visit, const Table &inputs, const Table &states, int64_t row);
   /// Goes on with a visit from a row of `states`, which has them all.

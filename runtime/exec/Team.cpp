@@ -84,6 +84,11 @@ void Team::run(int64_t leaders, const std::function<void(Worker &)> &job, Heartb
   });
 }
 
+void Team::runAlone(const std::function<void(Worker &)> &job) {
+  leaders_ = 1;
+  parallelFor(1, 1, [&](int64_t, int64_t) { job(workers_[0]); });
+}
+
 void Team::forEachRow(int64_t rows, const std::function<void(int64_t row, Worker &)> &visit) {
   run(rows, [&](Worker &worker) {
     int64_t end = rows * (worker.index() + 1) / leaders_;

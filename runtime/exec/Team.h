@@ -71,6 +71,9 @@ public:
   /// region. A thread with no job left shares the kernels of another until all are done.
   void run(int64_t leaders, const std::function<void(Worker &)> &job, Heartbeat heartbeat = {});
 
+  /// Runs a job that has nothing to share on the caller's thread, and wakes no other.
+  void runAlone(const std::function<void(Worker &)> &job);
+
   /// Gives each leader a fixed range of [0, rows), to visit in order.
   void forEachRow(int64_t rows, const std::function<void(int64_t row, Worker &)> &visit);
 

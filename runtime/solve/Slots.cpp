@@ -5,6 +5,7 @@ namespace loop::runtime {
 Slots::Slots(const Model &model, const Examples &examples, int64_t step, int64_t tapeLength)
     : executor_(model.library(), step == 0 ? model.plan().solve : model.plan().training()) {
   examples.checkTokens(model.plan());
+  Slot::checkMemory(executor_.routine(), examples.size(), tapeLength);
   executor_.prepare(model.bindings(step));
   slots_.reserve(examples.size());
   for (int64_t row = 0; row < examples.size(); ++row)

@@ -2,6 +2,8 @@
 
 #include "runtime/exec/Threads.h"
 
+#include <utility>
+
 namespace loop::runtime {
 
 Backward::Backward(Executor &executor) : executor_(executor) {
@@ -12,11 +14,13 @@ Backward::Backward(Executor &executor) : executor_(executor) {
 
 void Backward::run(int64_t rows, const TapedSlot &tapedSlot, ExampleGradients &gradients) {
   Team &team = executor_.team();
-  team.run(std::max<int64_t>(rows, 1),
-           [&](Worker &worker) { workers_[worker.index()].sharedGradient.clear(); });
+  for (PerWorker &worker : workers_)
+    worker.stale = true;
   team.forEachRow(rows, [&](int64_t row, Worker &worker) {
     Slot &slot = tapedSlot(row, worker);
-    auto &[adjoints, sharedGradient] = workers_[worker.index()];
+    auto &[adjoints, sharedGradient, stale] = workers_[worker.index()];
+    if (std::exchange(stale, false))
+      sharedGradient.clear();
     Frame frame;
     frame.bind(Scope::SlotGradient, adjoints.slot);
     adjoints.slot.clear();

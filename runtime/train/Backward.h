@@ -28,6 +28,7 @@ private:
   struct PerWorker {
     Adjoints adjoints;
     Arena sharedGradient;
+    bool stale = false; ///< Whether `sharedGradient` is still from the last run.
   };
 
   void sumSharedGradients(int workers);

@@ -24,6 +24,25 @@ void orthogonalize(const at::Tensor &stack) {
   stack.copy_(x);
 }
 
+/// Deals the matrices out to the threads in turn, which is quicker than sharing each product. With
+/// too few matrices for that, it leaves the threading to LibTorch.
+void orthogonalizeAll(const std::vector<at::Tensor> &stacks) {
+  int64_t matrices = 0;
+  for (const at::Tensor &stack : stacks)
+    matrices += stack.size(0);
+  const int64_t hands = matrices >= threadCount() ? threadCount() : 1;
+  parallelFor(hands, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t hand = begin; hand < end; ++hand) {
+      int64_t first = hand;
+      for (const at::Tensor &stack : stacks) {
+        if (first < stack.size(0))
+          orthogonalize(stack.slice(0, first, std::nullopt, hands));
+        first = (first + hands - stack.size(0) % hands) % hands;
+      }
+    }
+  });
+}
+
 int64_t rowWidth(const Parameter &parameter) {
   return parameter.shape.empty() ? 1 : parameter.shape.back();
 }
@@ -106,8 +125,7 @@ void Optimizer::step(const std::vector<at::Tensor> &gradients, const Settings &s
       muonDirection(floats(entry.gradient), floats(entry.mean), floats(entry.direction),
                     arguments[*entry.parameter->optimizer]);
   });
-  for (const at::Tensor &stack : stacks_)
-    orthogonalize(stack);
+  orthogonalizeAll(stacks_);
 
   forEachParameter([&](Trained &entry) {
     const Hyperparameters &with = arguments[*entry.parameter->optimizer];

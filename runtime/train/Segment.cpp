@@ -89,8 +89,10 @@ at::Tensor SummedSegment::run(int64_t step, int64_t iterations, const Enter &ent
                               const Leave &leave) {
   executor_.prepare(model_.bindings(step));
   if (iterations != tapeLength_) {
+    const int64_t count = std::min<int64_t>(executor_.team().size(), losses_.rows);
+    Slot::checkMemory(executor_.routine(), count, iterations);
     slots_.clear();
-    while (std::ssize(slots_) < std::min<int64_t>(executor_.team().size(), losses_.rows))
+    while (std::ssize(slots_) < count)
       slots_.emplace_back(executor_, iterations);
     tapeLength_ = iterations;
   }

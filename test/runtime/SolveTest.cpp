@@ -159,8 +159,7 @@ TEST_F(SolveTest, ANonFiniteExampleHarmsNoOther) {
   Examples examples = toyExamples(model.plan().solve, 6);
   std::vector<Answer> expected = solveAll(model, examples);
   cell(examples.inputs, "x", 2)[0] = NAN;
-  // A state that is not finite ends in one half of the slot or the other.
-  cell(examples.inputs, "x", 4)[0] = 3e38f;
+  cell(examples.inputs, "x", 4)[0] = 3e38f; // It overflows an iteration later.
   std::vector<Answer> answers = solveAll(model, examples, 1);
   EXPECT_EQ(answers[2].status, "non-finite");
   EXPECT_EQ(answers[2].iterations, 1);
@@ -192,7 +191,7 @@ TEST_F(SolveTest, AHeartbeatCanStopEveryThread) {
 }
 
 TEST_F(SolveTest, SuppliedDrawsAndStatesReplaceTheStart) {
-  Model model(TOY_LIBRARY, 0, {{"first_gain", 1}, {"gain", 0.5}});
+  Model model(TOY_LIBRARY, 0, {{"gain", 0.5}, {"first_gain", 1}});
   Examples examples(model.plan().solve, 2);
   model.supplyDraw("start", {1, 2});
   EXPECT_EQ(cell(Slots(model, examples).states(), "z", 1)[1], 2);

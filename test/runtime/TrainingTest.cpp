@@ -120,6 +120,10 @@ TEST_F(TrainingTest, ANonFiniteLossLeavesTheWeightsAlone) {
   EXPECT_EQ(values(parameter("weight")), before);
 }
 
+TEST_F(TrainingTest, RefusesATapeThatCannotFitInMemory) {
+  EXPECT_ERROR(Slot::checkMemory(model.plan().training(), 1 << 20, 1 << 30), "out of memory");
+}
+
 /// What five Newton-Schulz steps make of a singular value.
 float newtonSchulz(double s) {
   for (int step = 0; step < 5; ++step)
