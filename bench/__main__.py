@@ -5,6 +5,7 @@ import platform
 import re
 import sys
 import tempfile
+import warnings
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -63,6 +64,7 @@ def main() -> None:
             parser.error(f"no row matches {pattern!r}; the rows are {names}")
         chosen.update(matches)
 
+    warnings.filterwarnings("ignore", "TypedStorage is deprecated")  # From Inductor's autotuner.
     runtime.set_threads(arguments.threads)
     print(
         f"{cpu_name()} ({torch.backends.cpu.get_cpu_capability()}), {arguments.threads} threads, "

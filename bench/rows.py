@@ -39,11 +39,17 @@ class Subject:
     source: str
     sizes: Sizes
     cell_loss: Loss
+    resized: bool = False
+    """Whether `sizes` differ from the source's own."""
+
+    @property
+    def flags(self) -> list[str]:
+        return size_flags(self.sizes) if self.resized else []
 
     def load(self, scratch: Path, build: str) -> runtime.Model:
         library = scratch / f"{self.name}-{build}.so"
         if not library.exists():
-            compile_library(ROOT / self.source, library, *size_flags(self.sizes), *BUILDS[build])
+            compile_library(ROOT / self.source, library, *self.flags, *BUILDS[build])
         return runtime.Model(library)
 
 
@@ -120,7 +126,7 @@ DEMO_SIZES = Sizes(
 )
 ODD_SIZES = replace(DEMO_SIZES, d=96, heads=6, hidden=256, cells=49, prefix=1)
 DEMO = Subject("demo", "examples/sudoku.loop", DEMO_SIZES, softmax_loss)
-ODD = Subject("odd", "examples/sudoku.loop", ODD_SIZES, softmax_loss)
+ODD = Subject("odd", "examples/sudoku.loop", ODD_SIZES, softmax_loss, resized=True)
 PUBLISHED = Subject("published", "examples/sfprm.loop", Sizes(), stablemax_loss)
 
 ROWS = [

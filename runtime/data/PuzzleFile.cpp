@@ -86,9 +86,8 @@ private:
       return add(cells, "", lines.number());
     if (puzzles.empty() && cells == "9") // The size of the grid that follows.
       return;
-    if ((header = parseHeader(line)))
-      return;
-    if (!listHasSolutions.has_value() && isTitle(line))
+    header = parseHeader(line);
+    if (header || (!listHasSolutions.has_value() && isTitle(line)))
       return;
     readListRow(line);
   }

@@ -78,8 +78,7 @@ TEST(PuzzleFile, ReadsTablesInEveryForm) {
            "quizzes,solutions\n$P,$s\n$Q,$t",
            "Puzzle;SOLUTION;rating\r\n$p;$s;1,5\r\n$q;$t;2\r\n",
            "answer\tsource\tquestion\r$s\ta, b\t$p\r$t\t\t$q\r",
-           "\"note\",\"puzzle\",\"solution\"\n\"a \"\"b\"\", c\",\"$p\",\"$s\"\n5\" wide, $q , "
-           "$t\n",
+           "note,\"puzzle\",solution\n\"a \"\"b\"\", c\",\"$p\",\"$s\"\n5\" wide, $q , $t\n",
            "\xEF\xBB\xBFpuzzle,solution,\n=\"$P\",=\"$s\",\n'$Q,'$t,\n",
            "sep=;\nMy puzzles 2025;\n;\n\npuzzle;solution\n\n$p;$s\n;\n# next\n$q;$t\n\n",
            "puzzle,solution\n$p,$s\n\xEF\xBB\xBFsolution,puzzle\n$t,$q\n",

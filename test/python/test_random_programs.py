@@ -39,7 +39,7 @@ TEMPLATES = [
     "tanh(dot({a}, {a})) * {b}",
     "normalize(sin({a}) + 1.5)",
     "normalize(normalize(exp(sin({a}))) + sigmoid({b}))",
-    "slerp(normalize(z + 0.1), normalize(cos(z + {a})), 0.3)",
+    "slerp(normalize(exp(z)), normalize(sigmoid({a} - z)), 0.3)",
     "shift({a}, {n}, axis = {axis}) + {b}",
     "shift({a}, -{n}, axis = {axis}) + {a}",
     "pad({a}, before = {n}, axis = {axis})",
@@ -116,7 +116,7 @@ def random_program(seed: int) -> Program:
 
 
 @pytest.mark.parametrize("build", BUILDS)
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 41])
 def test_random_program(seed: int, build: str, library: Compile) -> None:
     program = random_program(seed)
     print(program.source)

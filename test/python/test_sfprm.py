@@ -8,7 +8,7 @@ from parity.sfprm_case import TOLERANCES
 from support.programs import Compile, require
 
 from bench.config import Sizes
-from bench.libraries import ROOT, size_flags
+from bench.libraries import ROOT
 from bench.losses import stablemax_loss
 from bench.rivals import peer_of
 from bench.rows import DEMO, Subject
@@ -26,8 +26,8 @@ CAUSAL = Sizes(
 )  # fmt: skip
 SUBJECTS = [
     DEMO,
-    Subject("grid", "stdlib/sfprm.loop", GRID, stablemax_loss),
-    Subject("causal", "stdlib/sfprm.loop", CAUSAL, stablemax_loss),
+    Subject("grid", "stdlib/sfprm.loop", GRID, stablemax_loss, resized=True),
+    Subject("causal", "stdlib/sfprm.loop", CAUSAL, stablemax_loss, resized=True),
 ]
 
 
@@ -39,7 +39,7 @@ def subject(request: pytest.FixtureRequest) -> Subject:
 @pytest.fixture
 def model(subject: Subject, library: Compile, build_flags: list[str]) -> runtime.Model:
     """With no parameter at a value, such as 0 or 1, that could hide a mistake."""
-    model = runtime.Model(library(ROOT / subject.source, *size_flags(subject.sizes), *build_flags))
+    model = runtime.Model(library(ROOT / subject.source, *subject.flags, *build_flags))
     for name, parameter in model.parameters().items():
         model.set_parameter(name, parameter.detach() + 0.05 * torch.randn(parameter.shape))
     model.set("q_weight", 0.5)
