@@ -43,7 +43,8 @@ class Model:
 
     def supply_draw(self, name: str, values: Tensor) -> None:
         """Replaces a draw's numbers (for `uniform`, those in [0, 1)). `values` has the draw's
-        shape, or a leading axis as well to give each example its own."""
+        shape, or a leading axis as well to give each example its own. A draw that is made at every
+        iteration gets the same numbers each time."""
 
     def clear_draws(self) -> None: ...
 
@@ -70,7 +71,10 @@ class Slots:
     def __init__(
         self, model: Model, inputs: Tensors, states: Tensors = {}, training: bool = False
     ) -> None:
-        """Admits the examples to the `solve` routine, or to `train` if `training`."""
+        """Admits the examples to the `solve` routine, or to `train` if `training`.
+
+        Set options, parameters and draws first: the slots do not follow later changes.
+        """
 
     def step(self, iterations: int = 1) -> None: ...
     def state(self, name: str) -> Tensor: ...
