@@ -69,6 +69,7 @@ add_library(LoopDriver STATIC
   Driver/Machine.cpp
   Driver/Pipeline.cpp
   Driver/Plan.cpp
+  Driver/RepairAllOnes.cpp
   Driver/Report.cpp)
 add_dependencies(LoopDriver LoopTableGen)
 target_link_libraries(LoopDriver PUBLIC LoopLang LoopPasses PRIVATE lldELF lldCommon)

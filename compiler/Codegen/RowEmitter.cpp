@@ -57,16 +57,28 @@ Value RowEmitter::read(const Access &access, const Chunk &chunk) {
   auto [address, valid] = locate(access, base, chunk.row);
   address = e.advance(address, chunk.column, last.stride);
 
-  // A chunk that is all inside or all outside the bounds needs no mask.
-  bool contiguous = chunk.count == 1 || last.stride == 1;
-  bool whole = !last.isBounded() || (last.begin % lanes == 0 && last.end % lanes == 0);
-  if (contiguous && whole) {
-    valid = both(e, valid, isWithin(e, chunk.column, last));
-    if (!valid)
-      return e.load(address, chunk.count, lanes, /*input=*/true);
-    Value safe = arith::SelectOp::create(e, valid, address, base);
-    return arith::SelectOp::create(e, valid, e.load(safe, chunk.count, lanes, /*input=*/true),
-                                   e.number(0, lanes));
+  if (chunk.count == 1 || last.stride == 1) {
+    // A chunk that is all inside or all outside the bounds needs no mask.
+    if (!last.isBounded() || (last.begin % lanes == 0 && last.end % lanes == 0)) {
+      valid = both(e, valid, isWithin(e, chunk.column, last));
+      if (!valid)
+        return e.load(address, chunk.count, lanes, /*input=*/true);
+      Value safe = arith::SelectOp::create(e, valid, address, base);
+      return arith::SelectOp::create(e, valid, e.load(safe, chunk.count, lanes, /*input=*/true),
+                                     e.number(0, lanes));
+    }
+    // Nor does one whose place is known: the part inside is loaded, and moved into its lanes.
+    if (std::optional<int64_t> column = getConstantIntValue(chunk.column); column && !valid) {
+      int64_t skipped = std::max<int64_t>(last.begin - *column, 0);
+      int64_t inside = std::min(last.end - *column, chunk.count) - skipped;
+      if (inside <= 0)
+        return e.number(0, lanes);
+      Value part = e.load(e.advance(address, skipped), inside, 0, /*input=*/true);
+      int64_t zero = Emitter::lanesOf(part);
+      return e.shuffle(part, e.number(0, zero), lanes, [&](int64_t lane) {
+        return lane >= skipped && lane < skipped + inside ? lane - skipped : zero;
+      });
+    }
   }
   Value mask = both(e, e.firstLanes(chunk.count, lanes), valid ? e.splat(valid, lanes) : Value());
   if (last.isBounded())

@@ -1,12 +1,16 @@
 #include "compiler/Driver/Machine.h"
 
 #include "compiler/Codegen/Passes.h"
+#include "compiler/Driver/RepairAllOnes.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/Passes.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
@@ -93,6 +97,30 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &target) {
   passes.run(module, modules);
 }
 
+/// What `addPassesToEmitFile` would run, with one repair. X86 code is then verified, so that
+/// another fault of that kind stops the compiler and does not reach a result.
+static void generate(llvm::Module &module, llvm::TargetMachine &target,
+                     llvm::raw_pwrite_stream &out, llvm::CodeGenFileType type) {
+  llvm::legacy::PassManager passes;
+  auto *machineInfo = new llvm::MachineModuleInfoWrapperPass(&target);
+  llvm::TargetPassConfig *config = target.createPassConfig(passes);
+  config->setDisableVerify(true);
+  passes.add(config);
+  passes.add(machineInfo);
+
+  bool isX86 = target.getTargetTriple().isX86();
+  if (isX86)
+    config->insertPass(&llvm::VirtRegRewriterID, createRepairAllOnes());
+  config->addISelPasses();
+  config->addMachinePasses();
+  config->setInitialized();
+  if (isX86)
+    passes.add(llvm::createMachineVerifierPass("Before emission"));
+  target.addAsmPrinter(passes, out, nullptr, type, machineInfo->getMMI().getContext());
+  passes.add(llvm::createFreeMachineFunctionPass());
+  passes.run(module);
+}
+
 std::string Machine::compile(llvm::Module &module, Output output) const {
   auto target = createTargetMachine(triple, processor, features);
   module.setTargetTriple(target->getTargetTriple());
@@ -101,15 +129,12 @@ std::string Machine::compile(llvm::Module &module, Output output) const {
 
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
-  if (output == Output::LlvmIr) {
+  if (output == Output::LlvmIr)
     stream << module;
-  } else {
-    llvm::legacy::PassManager passes;
-    target->addPassesToEmitFile(passes, stream, nullptr,
-                                output == Output::Object ? llvm::CodeGenFileType::ObjectFile
-                                                         : llvm::CodeGenFileType::AssemblyFile);
-    passes.run(module);
-  }
+  else
+    generate(module, *target, stream,
+             output == Output::Object ? llvm::CodeGenFileType::ObjectFile
+                                      : llvm::CodeGenFileType::AssemblyFile);
   return std::string(bytes);
 }
 

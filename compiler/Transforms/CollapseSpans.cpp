@@ -82,13 +82,20 @@ public:
   }
 
 private:
-  /// A row that must exist anyway is a better start for later steps than its terms are. And a sum
-  /// that a later kernel reads is one row in memory, where its terms would be several.
+  /// A row that must exist anyway is a better start for later steps than its terms are. A sum must
+  /// exist if its norm is measured, and it is less to read than its terms in a later kernel.
   bool canStayUnformed(Operation *op, const Span &span) const {
-    return span.size() <= maxTerms && llvm::all_of(op->getUsers(), [&](Operation *user) {
-             return (isa<row::DotOp>(user) || !linearOperands(user).empty()) &&
-                    (span.size() == 1 || depths.lookup(user) == depths.lookup(op));
-           });
+    // A plain difference is exact where it cancels. With a weight on each term it would not be.
+    auto isFixed = [](const auto &term) { return row::scalarConstant(term.second).has_value(); };
+    if (span.size() > maxTerms || (span.size() > 1 && llvm::all_of(span, isFixed)))
+      return false;
+    return llvm::all_of(op->getUsers(), [&](Operation *user) {
+      auto dot = dyn_cast<row::DotOp>(user);
+      if (!dot && linearOperands(user).empty())
+        return false;
+      bool isNorm = dot && dot.getLhs() == dot.getRhs();
+      return span.size() == 1 || (!isNorm && depths.lookup(user) == depths.lookup(op));
+    });
   }
 
   Span spanOf(Value rows) {

@@ -49,8 +49,10 @@ Expr slerp(Expr from, Expr to, Expr s) {
   Expr blend = rest * from + s * to, squared = blend.dot(blend);
   Expr vanishes = squared < epsilon * epsilon;
   Expr scale = inverseNorm(select(vanishes, from.dot(from), squared), epsilon);
-  return select(onArc, arcWeight(safeC, rest), scale * select(vanishes, 1, rest)) * from +
-         select(onArc, arcWeight(safeC, s), scale * select(vanishes, 0, s)) * to;
+  // Near the antipode the blend is tiny and its scale huge, so it is scaled whole.
+  return select(onArc, arcWeight(safeC, rest), select(vanishes, scale, 0)) * from +
+         select(onArc, arcWeight(safeC, s), 0) * to +
+         select(onArc, 0, select(vanishes, 0, scale)) * blend;
 }
 
 Expr expMap(Expr point, Expr tangent) {

@@ -3,6 +3,7 @@
 //   %r = row.map rsqrt %n              ... the three ops ...
 //   %y = row.map mul %r, %x          }
 //   %z = row.matmul %y, %w           %z = row.fused %y, %w { row.matmul ... }
+#include "compiler/Dialect/Geo/GeoOps.h"
 #include "compiler/Dialect/Row/Access.h"
 #include "compiler/Transforms/Grouping.h"
 #include "compiler/Transforms/Passes.h"
@@ -125,6 +126,16 @@ void cloneWithReshapes(OpBuilder &builder, Operation *op, IRMapping &mapping) {
   builder.clone(*op, mapping);
 }
 
+/// Marks all the work that fusion puts in geodesic kernels, so that a fused and an unfused library
+/// count the same work under that name.
+void spreadGeodesicMark(Block &phase) {
+  auto isMarked = [](Operation *op) { return geo::isGeodesic(op->getLoc()); };
+  for (const Group &group : groupOps(phase, /*join=*/true))
+    if (llvm::any_of(group.ops, isMarked))
+      for (Operation *op : group.ops)
+        op->setLoc(geo::markGeodesic(op->getLoc()));
+}
+
 struct Fuse : impl::FuseBase<Fuse> {
   using FuseBase::FuseBase;
 
@@ -132,6 +143,8 @@ struct Fuse : impl::FuseBase<Fuse> {
     for (PhaseOp phase : getOperation().getOps<PhaseOp>()) {
       Block &block = *phase.getBody();
       insertCopies(block);
+      if (!join)
+        spreadGeodesicMark(block);
       auto old = llvm::to_vector(llvm::make_pointer_range(block));
 
       auto builder = OpBuilder::atBlockEnd(&block);

@@ -7,6 +7,9 @@
 #include "compiler/Dialect/Row/Access.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include <numbers>
 
 using namespace mlir;
 
@@ -27,6 +30,25 @@ Values transposeSquare(Emitter &e, Values vectors) {
     vectors = next;
   }
   return vectors;
+}
+
+/// 2 ^ (score - bound), to within 2e-7. Since that is at most 1, it takes half the work of `exp`.
+Value relativeWeight(Emitter &e, Value score, Value bound) {
+  constexpr std::array<float, 6> polynomial = {1.3264727e-3F, 9.6715130e-3F, 5.5507336e-2F,
+                                               0.24022242F,   0.69314700F,   1};
+  int64_t lanes = Emitter::lanesOf(score);
+  Value x = e.apply(Function::Sub, {score, bound}), lowest = e.number(-127, lanes);
+  x = arith::SelectOp::create(e, arith::CmpFOp::create(e, arith::CmpFPredicate::OLT, x, lowest),
+                              lowest, x);
+  // Adding this rounds x to a whole number, and leaves that as a biased exponent in the low bits.
+  Value rounder = e.number(0x1.8p23F + 127, lanes), rounded = e.apply(Function::Add, {x, rounder});
+  Value fraction = e.apply(Function::Sub, {x, e.apply(Function::Sub, {rounded, rounder})});
+  Value exponent = arith::ShLIOp::create(e, arith::BitcastOp::create(e, e.words(lanes), rounded),
+                                         e.word(23, lanes));
+  Value power = e.number(polynomial.front(), lanes);
+  for (float coefficient : llvm::drop_begin(polynomial))
+    power = math::FmaOp::create(e, power, fraction, e.number(coefficient, lanes));
+  return e.apply(Function::Mul, {power, arith::BitcastOp::create(e, e.floats(lanes), exponent)});
 }
 
 class Attention {
@@ -78,10 +100,10 @@ private:
     count = e.least(e.minus(e.index(queries), first), e.index(block));
   }
 
-  /// Keys times the block's scaled queries.
+  /// Keys times the block's scaled queries, as powers of two.
   template <typename Op>
   void scores(Op op, Epilogue epilogue) {
-    Matrix query = transposeIn(input(op.getQuery()), scale);
+    Matrix query = transposeIn(input(op.getQuery()), scale * std::numbers::log2e_v<float>);
     Product(kernel, keys, block).emitAll(input(op.getKey()), query, e.index(width), epilogue);
   }
 
@@ -94,7 +116,7 @@ private:
           e, arith::CmpFOp::create(e, arith::CmpFPredicate::OGT, most, score), most, score);
     });
     Values sums = downColumns(keys, 0, [&](Value key, int64_t column, Value sum) {
-      Value weight = exponential(load(weights, key, column), largest[column / lanes]);
+      Value weight = relativeWeight(e, load(weights, key, column), largest[column / lanes]);
       e.store(weight, address(weights, key, column), lanes);
       return e.apply(Function::Add, {sum, weight});
     });
@@ -102,7 +124,9 @@ private:
       Value sum = sums[column / lanes];
       e.store(e.apply(Function::Div, {e.number(1, lanes), sum}),
               e.advance(inverseSums.data, column), lanes);
-      Value logSum = e.apply(Function::Add, {largest[column / lanes], e.apply(Function::Log, sum)});
+      Value logSum =
+          e.apply(Function::Add, {times(largest[column / lanes], std::numbers::ln2_v<float>),
+                                  e.apply(Function::Log, sum)});
       e.storeMasked(logSum, logSumAddress(kernel.memory.output(1), column), isQuery(column));
     }
   }
@@ -120,21 +144,21 @@ private:
     for (int64_t column = 0; column < block; column += lanes) {
       e.store(products[column / lanes], e.advance(means.data, column), lanes);
       Value saved = logSumAddress(kernel.memory.input(op.getLogSum()), column);
-      e.store(e.loadMasked(saved, isQuery(column)), e.advance(logSums.data, column), lanes);
+      e.store(times(e.loadMasked(saved, isQuery(column)), std::numbers::log2e_v<float>),
+              e.advance(logSums.data, column), lanes);
     }
 
     Matrix weights = allocate(keys), scoreGradients = allocate(keys);
     scores(op, [&](const Piece &piece) { piece.storeIn(e, weights, piece.vector); });
     downColumns(keys, 0, [&](Value key, int64_t column, Value unused) {
-      Value weight = exponential(load(weights, key, column), load(logSums, key, column));
+      Value weight = relativeWeight(e, load(weights, key, column), load(logSums, key, column));
       e.store(weight, address(weights, key, column), lanes);
       return unused;
     });
     Product(kernel, keys, block)
         .emitAll(input(op.getValue()), gradient, e.index(width), [&](const Piece &piece) {
           Value relative = e.apply(Function::Sub, {piece.vector, piece.loadFrom(e, means)});
-          Value scaled =
-              e.apply(Function::Mul, {piece.loadFrom(e, weights), e.number(scale, lanes)});
+          Value scaled = times(piece.loadFrom(e, weights), scale);
           piece.storeIn(e, scoreGradients, e.apply(Function::Mul, {relative, scaled}));
         });
 
@@ -151,8 +175,8 @@ private:
     transposeOut(result, output(0));
   }
 
-  Value exponential(Value score, Value bound) {
-    return e.apply(Function::Exp, e.apply(Function::Sub, {score, bound}));
+  Value times(Value vector, float factor) {
+    return e.apply(Function::Mul, {vector, e.number(factor, lanes)});
   }
 
   /// Folds `step` down each vector of columns of the block.
@@ -188,7 +212,7 @@ private:
       }
       Values columns = transposeSquare(e, rows);
       for (int64_t i = 0; i < channels; ++i)
-        e.store(e.apply(Function::Mul, {columns[i], e.number(factor, lanes)}),
+        e.store(times(columns[i], factor),
                 e.advance(target.from(e, channel, query).data, i * block), lanes);
     });
     return target;

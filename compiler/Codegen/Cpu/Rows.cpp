@@ -9,7 +9,7 @@ using namespace mlir;
 namespace loop::codegen {
 namespace {
 
-constexpr int64_t tileCacheBytes = 32 << 10;
+constexpr int64_t tileCacheBytes = 40 << 10, maxScalarVectors = 2;
 
 /// Roughly, the instructions for one vector of a sweep.
 int64_t costOf(const Sweep &sweep, row::KernelOp kernel) {
@@ -46,16 +46,16 @@ public:
   }
 
 private:
+  /// Scalar work is a long chain that little else overlaps, so a tile has as many rows as fit.
   int64_t chooseHeight() {
-    int64_t rowBytes = 0;
+    int64_t rowBytes = 1;
     Block *body = kernel.getBody();
     for (Value value : llvm::concat<const Value>(Values(body->getArguments()),
                                                  Values(kernel.getOutputs()), schedule.kept))
-      if (!row::domainOf(value).empty())
-        rowBytes += row::widthOf(value) * row::elementBytes;
-    int64_t fitting = std::max<int64_t>(tileCacheBytes / std::max<int64_t>(rowBytes, 1), 4);
-    return std::min<int64_t>({cpu.unit.lanes, Emitter::lanesFor(rows),
-                              static_cast<int64_t>(llvm::bit_floor<uint64_t>(fitting))});
+      if (row::countOf(row::domainOf(value)) > 1)
+        rowBytes += row::bytesOf(value) / rows;
+    int64_t fitting = llvm::bit_floor<uint64_t>(std::max<int64_t>(tileCacheBytes / rowBytes, 4));
+    return std::min({fitting, maxScalarVectors * cpu.unit.lanes, Emitter::lanesFor(rows)});
   }
 
   int64_t paddedWidth(Value value) const {
@@ -170,7 +170,10 @@ private:
       }
       vectors = next;
     }
-    return vectors.front();
+    Value joined = vectors.front();
+    for (Value vector : llvm::drop_begin(vectors))
+      joined = e.shuffle(joined, vector, Emitter::lanesOf(joined) + size, std::identity());
+    return joined;
   }
 
   Value scalarOfRow(Value scalar, Value row) override {

@@ -61,9 +61,29 @@ loop.routine @across_a_matmul {
   loop.phase readout {
     %y = loop.load %y_in : !rows
     %z = loop.load %z_in : !rows
-    %sum = row.map add %y, %z : (!rows, !rows) -> !rows
+    %c = row.dot %y, %z : (!rows, !rows) -> !each
+    %scaled = row.map mul %c, %z : (!each, !rows) -> !rows
+    %sum = row.map add %y, %scaled : (!rows, !rows) -> !rows
     %product = row.matmul %y, %z : (!rows, !rows) -> !rows
     %n = row.dot %sum, %product : (!rows, !rows) -> !each
     loop.store %n, %out : !each
+  }
+}
+
+// A large weight must meet the exact difference, and not each of its terms.
+// CHECK-LABEL: @scaled_difference
+// CHECK: %[[APART:.*]] = row.map sub
+// CHECK: row.map mul %{{.*}}, %[[APART]]
+loop.routine @scaled_difference {
+  %y_in = loop.buffer input "y" in slot : memref<4x4xf32>
+  %z_in = loop.buffer input "z" in slot : memref<4x4xf32>
+  %out = loop.buffer readout "out" in slot : memref<4x4xf32>
+  loop.phase readout {
+    %y = loop.load %y_in : !rows
+    %z = loop.load %z_in : !rows
+    %apart = row.map sub %y, %z : (!rows, !rows) -> !rows
+    %large = row.constant dense<1.0e8> : tensor<f32>
+    %scaled = row.map mul %large, %apart : (tensor<f32>, !rows) -> !rows
+    loop.store %scaled, %out : !rows
   }
 }
