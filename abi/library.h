@@ -22,7 +22,8 @@ typedef struct LoopLibrary {
   int64_t format;                   /* The first field in every format. */
   const char *plan;                 /* JSON. */
   const LoopCpuKernel *cpu_kernels; /* In the order of the plan's CPU kernels. */
-  const char *ptx;                  /* Holds the plan's generated CUDA kernels, by name. */
+  const char *ptx;                  /* The generated kernels of target "cuda", by name. */
+  const char *ptx_bf16;             /* Those of "cuda_bf16". */
 } LoopLibrary;
 
 #endif
