@@ -20,6 +20,9 @@ dependencies:
   # ptxas, with which the tests assemble the generated PTX
   - cuda-version=13.0
   - cuda-nvcc-tools
+  # The headers that the CUDA executor is compiled against
+  - cuda-cudart-dev_linux-64
+  - cuda-crt-dev_linux-64
   # Runtime
   - pytorch=2.13.0=cpu_mkl*
   - cli11=2.7
