@@ -1,6 +1,7 @@
 """The C++ runtime, as tests and benchmarks drive it. Internal: it may change without notice.
 
-`inputs` and `states` map names to CPU tensors with one row for each example, of any numeric type.
+`inputs` and `states` map names to tensors with one row for each example, of any numeric type and
+on any device. Results come back on the CPU, unless a method says otherwise.
 Inputs that a routine never reads may be left out, and `solve` ignores targets. Given states replace
 those that the program starts from. Row i is example i, unless `examples` says otherwise: that
 index selects random numbers and rows of supplied draws. Misuse raises RuntimeError.
@@ -21,11 +22,24 @@ def threads() -> int: ...
 class Model:
     """A compiled library with its parameters, options and settings."""
 
-    def __init__(self, library: str | os.PathLike[str], seed: int = 0) -> None:
-        """Loads a library. `seed` sets the initial parameters and every later random draw."""
+    def __init__(
+        self,
+        library: str | os.PathLike[str],
+        seed: int = 0,
+        device: str = "cpu",
+        precision: Literal["bf16", "f32"] | None = None,
+        simulator: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Loads a library. `seed` sets the initial parameters and every later random draw.
+
+        `device` is "cpu", "cuda" or "cuda:N". The precision is f32 on the CPU, and by default bf16
+        on a GPU. A `simulator`, built for this library and precision, stands in for the GPU,
+        whatever `device` says: the GPU path then runs on CPU tensors.
+        """
 
     def parameters(self) -> Tensors:
-        """The live tensors: autograd leaves, which require a gradient if they have an optimiser."""
+        """The live tensors, on the model's device: autograd leaves, which require a gradient if
+        they have an optimiser."""
 
     def set_parameter(self, name: str, value: Tensor) -> None:
         """Copies `value`, which must have the parameter's shape."""
@@ -76,7 +90,9 @@ class Slots:
         Set options, parameters and draws first: the slots do not follow later changes.
         """
 
-    def step(self, iterations: int = 1) -> None: ...
+    def step(self, iterations: int = 1) -> None:
+        """Returns when the device has finished."""
+
     def state(self, name: str) -> Tensor: ...
     def set_state(self, name: str, value: Tensor) -> None: ...
     def read(self) -> Results:
@@ -93,8 +109,11 @@ class Solution:
     def status(self) -> list[str]:
         """The first halt that fired, else "capped"; "non-finite" if a readout is."""
 
-def solve(model: Model, inputs: Tensors, states: Tensors = {}, batch: int = 64) -> Solution:
-    """Iterates each example until it halts, with at most `batch` in flight."""
+def solve(
+    model: Model, inputs: Tensors, states: Tensors = {}, batch: int | None = None
+) -> Solution:
+    """Iterates each example until it halts, with at most `batch` in flight: by default 64 on the
+    CPU and 768 on a GPU."""
 
 def segment(model: Model, inputs: Tensors, states: Tensors = {}, step: int = 1) -> Results:
     """One training segment of `segment_length` iterations, as one autograd node.
@@ -113,6 +132,7 @@ class Trainer:
         """One segment and one optimiser step; gives the loss divided by the batch size.
 
         Row i is offered to slot i, which takes it, with its `states`, only if it has halted.
+        A GPU may still be running the optimiser on return, on PyTorch's current stream.
         """
 
     @property
