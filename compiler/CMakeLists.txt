@@ -50,13 +50,16 @@ add_library(LoopPasses STATIC
   Transforms/Derivatives.cpp
   Transforms/Differentiate.cpp
   Transforms/ExpandGeometry.cpp
+  Transforms/FreezeHalted.cpp
   Transforms/Fuse.cpp
   Transforms/Grouping.cpp
   Transforms/Hoist.cpp
+  Transforms/NarrowContractions.cpp
   Transforms/PackWeights.cpp
   Transforms/PlanMemory.cpp
   Transforms/SimplifyGeometry.cpp)
 add_dependencies(LoopPasses LoopTableGen)
+target_include_directories(LoopPasses SYSTEM PUBLIC ${MLIR_INCLUDE_DIRS})
 target_link_libraries(LoopPasses PUBLIC MLIR LLVM)
 # The time goes in MLIR and LLVM, which come optimised; this keeps the build short.
 target_compile_options(LoopPasses PUBLIC $<$<CONFIG:Release>:-O1>)
@@ -72,10 +75,10 @@ add_library(LoopDriver STATIC
   Driver/RepairAllOnes.cpp
   Driver/Report.cpp)
 add_dependencies(LoopDriver LoopTableGen)
+target_compile_definitions(LoopDriver PUBLIC LOOP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(LoopDriver PUBLIC LoopLang LoopPasses PRIVATE lldELF lldCommon)
 
 add_executable(loopc tools/loopc.cpp)
-target_compile_definitions(loopc PRIVATE LOOP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(loopc PRIVATE LoopDriver)
 
 add_executable(loop-opt tools/loop-opt.cpp)

@@ -62,10 +62,19 @@ std::pair<Value, Value> Emitter::divide(Value a, int64_t divisor) {
 Value Emitter::advance(Value address, int64_t count) { return advance(address, index(count)); }
 
 Value Emitter::advance(Value address, Value index, int64_t stride) {
-  Value count = times(index, stride);
-  if (isConstantIntValue(count, 0))
-    return address;
-  return LLVM::GEPOp::create(*this, address.getType(), getF32Type(), address, count);
+  return element(address, getF32Type(), times(index, stride));
+}
+
+Value Emitter::element(Value base, Type stored, Value index) {
+  if (isConstantIntValue(index, 0))
+    return base;
+  return LLVM::GEPOp::create(*this, base.getType(), stored, base, index);
+}
+
+unsigned Emitter::alignmentOf(Type vector) const {
+  auto type = cast<VectorType>(vector);
+  return std::min<int64_t>(
+      type.getElementTypeBitWidth() / 8 * (aligned ? type.getNumElements() : 1), 16);
 }
 
 Value Emitter::firstLanes(int64_t count, int64_t lanes) {
@@ -74,13 +83,22 @@ Value Emitter::firstLanes(int64_t count, int64_t lanes) {
   return constant(getBoolVectorAttr(mask));
 }
 
-Value Emitter::load(Value address, int64_t count, int64_t lanes, bool input) {
+Value Emitter::load(Value address, int64_t count, int64_t lanes) {
   lanes = std::max(lanes, lanesFor(count));
   if (count < lanes)
     return loadMasked(address, firstLanes(count, lanes));
-  auto load = LLVM::LoadOp::create(*this, floats(lanes), address, alignmentOf(lanes));
-  load.setInvariant(input);
-  return load;
+  return LLVM::LoadOp::create(*this, floats(lanes), address, alignmentOf(floats(lanes)));
+}
+
+Value Emitter::loadInput(Value address, Type stored, int64_t count) {
+  if (count < lanesFor(count))
+    return load(address, count);
+  auto type = stored.isBF16() ? VectorType::get(count, stored) : floats(count);
+  auto load = LLVM::LoadOp::create(*this, type, address, alignmentOf(type));
+  load.setInvariant(true);
+  if (!stored.isBF16())
+    return load;
+  return arith::ExtFOp::create(*this, floats(count), load, arith::FastMathFlagsAttr());
 }
 
 Value Emitter::loadMasked(Value address, Value mask, int64_t stride) {
@@ -99,7 +117,7 @@ Value Emitter::loadMasked(Value address, Value mask, int64_t stride) {
 void Emitter::store(Value vector, Value address, int64_t count) {
   if (count < lanesOf(vector))
     return storeMasked(vector, address, firstLanes(count, lanesOf(vector)));
-  LLVM::StoreOp::create(*this, vector, address, alignmentOf(count));
+  LLVM::StoreOp::create(*this, vector, address, alignmentOf(vector.getType()));
 }
 
 void Emitter::storeMasked(Value vector, Value address, Value mask) {

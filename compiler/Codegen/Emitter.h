@@ -14,7 +14,7 @@ using Values = llvm::SmallVector<Value>;
 class Emitter : public mlir::ImplicitLocOpBuilder {
 public:
   /// Inserts before the terminator of `entry`. With `aligned`, every vector access is promised to
-  /// be aligned to its own size.
+  /// be aligned to its own size, or to 16 bytes if it is larger.
   Emitter(mlir::Block *entry, bool aligned);
 
   static int64_t lanesOf(Value vector) { return row::typeOf(vector).getNumElements(); }
@@ -41,11 +41,15 @@ public:
 
   Value advance(Value address, int64_t count);
   Value advance(Value address, Value index, int64_t stride = 1);
+  Value element(Value base, mlir::Type stored, Value index);
 
   /// The first `count` lanes, as a mask.
   Value firstLanes(int64_t count, int64_t lanes);
-  /// `lanes` defaults to the fewest that hold `count`. An `input` is never written by the kernel.
-  Value load(Value address, int64_t count, int64_t lanes = 0, bool input = false);
+  /// `lanes` defaults to the fewest that hold `count`.
+  Value load(Value address, int64_t count, int64_t lanes = 0);
+  /// From a buffer that the kernel never writes, whose elements are of type `stored`. Only whole
+  /// vectors can be bf16.
+  Value loadInput(Value address, mlir::Type stored, int64_t count);
   /// Lanes that are masked off read as zero, and touch no memory.
   Value loadMasked(Value address, Value mask, int64_t stride = 1);
   void store(Value vector, Value address, int64_t count);
@@ -70,7 +74,7 @@ public:
   void when(Value condition, llvm::function_ref<void()> body);
 
 private:
-  unsigned alignmentOf(int64_t lanes) const { return row::elementBytes * (aligned ? lanes : 1); }
+  unsigned alignmentOf(mlir::Type vector) const;
 
   mlir::Block *entry;
   bool aligned;

@@ -28,8 +28,8 @@ static Value isWithin(Emitter &e, Value index, const Access::Axis &axis) {
                                number(axis.end - axis.begin));
 }
 
-std::pair<Value, Value> RowEmitter::locate(const Access &access, Value base, Value row) {
-  Value address = e.advance(base, access.offset), valid;
+std::pair<Value, Value> RowEmitter::locate(const Access &access, const Chunk &chunk) {
+  Value row = chunk.row, offset = e.index(0), valid;
   auto outer = ArrayRef(access.axes).drop_back();
   while (!outer.empty()) {
     // Axes that are contiguous need no division to tell them apart.
@@ -41,10 +41,11 @@ std::pair<Value, Value> RowEmitter::locate(const Access &access, Value base, Val
     Value index = row;
     if (!outer.empty())
       std::tie(row, index) = e.divide(row, axis.size);
-    address = e.advance(address, index, axis.stride);
+    offset = e.plus(offset, e.times(index, axis.stride));
     valid = both(e, valid, isWithin(e, index, axis));
   }
-  return {address, valid};
+  offset = e.plus(offset, e.times(chunk.column, access.axes.back().stride));
+  return {e.plus(offset, e.index(access.offset)), valid};
 }
 
 Value RowEmitter::read(const Access &access, const Chunk &chunk) {
@@ -53,18 +54,18 @@ Value RowEmitter::read(const Access &access, const Chunk &chunk) {
     return e.number(0, lanes);
 
   const Access::Axis &last = access.axes.back();
-  Value base = memory.input(access.root);
-  auto [address, valid] = locate(access, base, chunk.row);
-  address = e.advance(address, chunk.column, last.stride);
+  Type stored = row::typeOf(access.root).getElementType();
+  auto at = [&](Value index) { return e.element(memory.input(access.root), stored, index); };
+  auto [offset, valid] = locate(access, chunk);
 
   if (chunk.count == 1 || last.stride == 1) {
     // A chunk that is all inside or all outside the bounds needs no mask.
     if (!last.isBounded() || (last.begin % lanes == 0 && last.end % lanes == 0)) {
       valid = both(e, valid, isWithin(e, chunk.column, last));
       if (!valid)
-        return e.load(address, chunk.count, lanes, /*input=*/true);
-      Value safe = arith::SelectOp::create(e, valid, address, base);
-      return arith::SelectOp::create(e, valid, e.load(safe, chunk.count, lanes, /*input=*/true),
+        return e.loadInput(at(offset), stored, chunk.count);
+      Value safe = at(arith::SelectOp::create(e, valid, offset, e.index(0)));
+      return arith::SelectOp::create(e, valid, e.loadInput(safe, stored, chunk.count),
                                      e.number(0, lanes));
     }
     // Nor does one whose place is known: the part inside is loaded, and moved into its lanes.
@@ -73,7 +74,7 @@ Value RowEmitter::read(const Access &access, const Chunk &chunk) {
       int64_t inside = std::min(last.end - *column, chunk.count) - skipped;
       if (inside <= 0)
         return e.number(0, lanes);
-      Value part = e.load(e.advance(address, skipped), inside, 0, /*input=*/true);
+      Value part = e.loadInput(at(e.plus(offset, e.index(skipped))), stored, inside);
       int64_t zero = Emitter::lanesOf(part);
       return e.shuffle(part, e.number(0, zero), lanes, [&](int64_t lane) {
         return lane >= skipped && lane < skipped + inside ? lane - skipped : zero;
@@ -83,7 +84,7 @@ Value RowEmitter::read(const Access &access, const Chunk &chunk) {
   Value mask = both(e, e.firstLanes(chunk.count, lanes), valid ? e.splat(valid, lanes) : Value());
   if (last.isBounded())
     mask = both(e, mask, isWithin(e, e.steps(chunk.column, lanes), last));
-  return e.loadMasked(address, mask, last.stride);
+  return e.loadMasked(at(offset), mask, last.stride);
 }
 
 Value RowEmitter::tableRow(Value tokens, Value table, Value row) {
@@ -120,7 +121,11 @@ void RowEmitter::write(unsigned position, Value vector, const Chunk &chunk) {
     row = tableRow(scatter.getTokens(), scatter, row);
   else
     access = access.over(schedule.domain);
-  Value address = e.advance(locate(access, memory.output(position), row).first, chunk.column);
+  Type stored = row::typeOf(output).getElementType();
+  Value address = e.element(memory.output(position), stored,
+                            locate(access, {row, chunk.column, chunk.count}).first);
+  if (stored.isBF16())
+    vector = arith::TruncFOp::create(e, row::typeOf(vector).clone(stored), vector);
 
   if (auto combiner = row::combinerAcrossRows(output);
       combiner || kernel.getAccumulates()[position])

@@ -41,6 +41,8 @@ protected:
   /// Combines what `run` gave into partial results, whose lengths it keeps.
   Values accumulate(const Sweep &sweep, ValueRange partials, ValueRange terms);
   Values identities(const Sweep &sweep, int64_t lanes);
+  /// Writes a chunk of an output.
+  virtual void write(unsigned position, Value vector, const Chunk &chunk);
   void writeScalarOutputs(Value row);
 
   Emitter &e;
@@ -50,12 +52,11 @@ protected:
   int64_t rows;
 
 private:
-  /// The address of a row, and whether it is within bounds; null if it always is.
-  std::pair<Value, Value> locate(const row::Access &access, Value base, Value row);
+  /// A chunk's index in its root, and whether its row is within bounds (null if it always is).
+  std::pair<Value, Value> locate(const row::Access &access, const Chunk &chunk);
   Value read(const row::Access &access, const Chunk &chunk);
   /// The row of a table that a gather or a scatter addresses.
   Value tableRow(Value tokens, Value table, Value row);
-  void write(unsigned position, Value vector, const Chunk &chunk);
 };
 
 } // namespace loop::codegen

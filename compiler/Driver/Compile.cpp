@@ -22,6 +22,8 @@ using llvm::Expected;
 namespace loop {
 namespace {
 
+constexpr size_t cpuJobs = 8;
+
 /// A checked program is valid, so a pass that fails is the compiler's fault. It has said how.
 Error passFailure() { return llvm::createStringError("internal error; please report it"); }
 
@@ -59,114 +61,128 @@ std::vector<OwningOpRef<ModuleOp>> split(ModuleOp code, unsigned count) {
   return parts;
 }
 
+/// One target's copy of the program.
+struct Variant {
+  StringRef name;
+  Machine machine;
+  bool narrow = false;
+  OwningOpRef<ModuleOp> module = {};
+};
+
 class Compilation {
 public:
-  Compilation(const lang::Program &program, const CompileOptions &options, Machine cpu)
-      : program(program), options(options), cpu(std::move(cpu)) {
+  Compilation(const CompileOptions &options, const Machine &cpu)
+      : options(options),
+        variants{{{"cpu", cpu}, {"cuda", Machine::cuda()}, {"cuda_bf16", Machine::cuda(), true}}} {
     context.printOpOnDiagnostic(false);
     prepareContext(context);
-    cpuModule = importProgram(program, context);
   }
 
-  Error run() {
-    Stage last = lastStage(options.emit);
-    Stage fork = std::min(last, Stage::Differentiated);
-    if (failed(runPipeline(*cpuModule, Stage::Imported, fork, {options.fuse, {}})))
+  Error run(const lang::Program &program) {
+    OwningOpRef<ModuleOp> common = importProgram(program, context);
+    llvm::json::Object plan = describeProgram(program, *common);
+    if (failed(lower(*common)))
       return passFailure();
-
-    // Parameters and settings are always made on the CPU.
-    cudaModule = cpuModule->clone();
-    for (StringRef name : {"initialize", "settings"})
-      cudaModule->lookupSymbol(name)->erase();
-    if (failed(runPipeline(*cpuModule, fork, last, {options.fuse, cpu.vectorUnit()})) ||
-        (options.emit >= Emit::Nvvm &&
-         failed(runPipeline(*cudaModule, fork, last, {options.fuse, {}}))))
-      return passFailure();
-
     if (options.report)
-      printReport(*cpuModule, llvm::outs());
+      printReport(*chosen().module, llvm::outs());
+    if (options.emit < Emit::Plan)
+      return llvm::writeToOutput(options.output, [&](raw_ostream &out) { return print(out); });
+
+    llvm::json::Object targets;
+    for (Variant &variant : variants)
+      targets[variant.name] = describeTarget(*variant.module);
+    plan["targets"] = std::move(targets);
+    plan["compiler"] = LOOP_VERSION;
+    plan["cpu"] = variant(Target::Cpu).machine.name();
+    plan["fused"] = options.fuse;
+    llvm::json::Value json(std::move(plan));
     if (options.emit == Emit::Library)
-      return link();
-    return llvm::writeToOutput(options.output, [&](raw_ostream &out) { return print(out); });
+      return link(llvm::formatv("{0}", json));
+    return writeFile(options.output, llvm::formatv("{0:2}\n", json).str());
   }
 
 private:
+  Variant &variant(Target target) { return variants[llvm::to_underlying(target)]; }
+  Variant &chosen() { return variant(options.target); }
+
+  LogicalResult lower(ModuleOp common) {
+    Stage last = lastStage(options.emit), fork = std::min(last, Stage::Differentiated);
+    if (failed(runPipeline(common, Stage::Imported, fork, {options.fuse, {}})))
+      return failure();
+    return success(llvm::all_of(variants, [&](Variant &variant) {
+      if (options.emit < Emit::Plan && &variant != &chosen())
+        return true;
+      variant.module = common.clone();
+      // Parameters and settings are always made on the CPU.
+      if (!variant.machine.vectorUnit())
+        for (StringRef name : {"initialize", "settings"})
+          variant.module->lookupSymbol(name)->erase();
+      return succeeded(runPipeline(*variant.module, fork, last,
+                                   {options.fuse, variant.machine.vectorUnit(), variant.narrow}));
+    }));
+  }
+
   Error print(raw_ostream &out) {
-    auto compiled = [&](const Machine &machine, ModuleOp module, Machine::Output output) {
-      std::string text;
-      Error error = machine.compile(codeOf(module), output).moveInto(text);
-      out << text;
-      return error;
-    };
-    switch (options.emit) {
-    case Emit::Llvm:
-      return compiled(cpu, *cpuModule, Machine::Output::LlvmIr);
-    case Emit::Assembly:
-      return compiled(cpu, *cpuModule, Machine::Output::Assembly);
-    case Emit::Ptx:
-      return compiled(cuda, *cudaModule, Machine::Output::Assembly);
-    case Emit::Plan:
-      out << llvm::formatv("{0:2}\n", plan());
-      break;
-    default:
-      out << *(options.emit == Emit::Nvvm ? cudaModule : cpuModule).get() << '\n';
+    if (options.emit < Emit::Llvm) {
+      out << *chosen().module << '\n';
+      return Error::success();
     }
-    return Error::success();
+    std::string text;
+    auto output = options.emit == Emit::Llvm ? Machine::Output::LlvmIr : Machine::Output::Assembly;
+    Error error = chosen().machine.compile(codeOf(*chosen().module), output).moveInto(text);
+    out << text;
+    return error;
   }
 
-  llvm::json::Value plan() {
-    llvm::json::Object plan = describeProgram(program);
-    plan["cpu"] = cpu.name();
-    plan["fused"] = options.fuse;
-    plan["targets"] = llvm::json::Object{{"cpu", describeTarget(*cpuModule)},
-                                         {"cuda", describeTarget(*cudaModule)}};
-    return plan;
-  }
-
-  Error link() {
-    LibraryContents contents;
-    contents.plan = llvm::formatv("{0}", plan());
-    for (auto kernel : cpuModule->getOps<row::KernelOp>())
+  Error link(std::string plan) {
+    Variant &cpu = variant(Target::Cpu);
+    LibraryContents contents{std::move(plan), {}, {}, {}, std::vector<std::string>(cpuJobs)};
+    for (auto kernel : cpu.module->getOps<row::KernelOp>())
       contents.kernelNames.push_back(kernel.getSymName().str());
 
-    // PTX is one text and so one job, which goes first. The CPU's smaller jobs fill in around it.
-    constexpr unsigned cpuJobs = 8;
-    auto parts = split(codeOf(*cpuModule), cpuJobs);
-    parts.insert(parts.begin(), std::move(split(codeOf(*cudaModule), 1).front()));
-    std::vector<std::string> results(parts.size());
-    LogicalResult compiled = failableParallelForEachN(&context, 0, parts.size(), [&](size_t i) {
-      auto result = i == 0 ? cuda.compile(*parts[i], Machine::Output::Assembly)
-                           : cpu.compile(*parts[i], Machine::Output::Object);
-      return failure(llvm::errorToBool(std::move(result).moveInto(results[i])));
-    });
-    if (failed(compiled))
+    // Each PTX is one text and so one job. They go first, and the CPU's smaller jobs fill in.
+    struct Job {
+      OwningOpRef<ModuleOp> code;
+      const Machine *machine;
+      std::string *result;
+    };
+    std::vector<Job> jobs;
+    auto addJobs = [&](Variant &variant, MutableArrayRef<std::string> results) {
+      auto parts = split(codeOf(*variant.module), results.size());
+      for (auto [part, result] : llvm::zip_equal(parts, results))
+        jobs.push_back({std::move(part), &variant.machine, &result});
+    };
+    addJobs(variant(Target::Cuda), contents.ptx);
+    addJobs(variant(Target::CudaBf16), contents.narrowPtx);
+    addJobs(cpu, contents.objects);
+
+    if (failed(failableParallelForEach(&context, jobs, [](Job &job) {
+          auto output =
+              job.machine->vectorUnit() ? Machine::Output::Object : Machine::Output::Assembly;
+          return failure(
+              llvm::errorToBool(job.machine->compile(*job.code, output).moveInto(*job.result)));
+        })))
       return passFailure();
-    contents.ptx = results.front();
-    contents.objects.assign(results.begin() + 1, results.end());
-    return writeLibrary(contents, cpu, options.output);
+    return writeLibrary(contents, cpu.machine, options.output);
   }
 
-  const lang::Program &program;
   const CompileOptions &options;
-  Machine cpu, cuda = Machine::cuda();
   MLIRContext context;
-  OwningOpRef<ModuleOp> cpuModule, cudaModule;
+  std::array<Variant, 3> variants;
 };
 
 } // namespace
 
 Error compile(const lang::Program &program, const CompileOptions &options) {
-  if (options.emit == Emit::Checked)
-    return llvm::writeToOutput(options.output, [&](raw_ostream &out) {
-      std::ostringstream listing;
-      lang::print(program, listing);
-      out << listing.str();
-      return Error::success();
-    });
+  if (options.emit == Emit::Checked) {
+    std::ostringstream listing;
+    lang::print(program, listing);
+    return writeFile(options.output, listing.str());
+  }
   Expected<Machine> cpu = Machine::cpu(options.cpu);
   if (!cpu)
     return cpu.takeError();
-  return Compilation(program, options, std::move(*cpu)).run();
+  return Compilation(options, *cpu).run(program);
 }
 
 } // namespace loop

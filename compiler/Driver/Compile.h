@@ -7,7 +7,7 @@
 
 namespace loop {
 
-/// In the order in which they come to exist. From `Nvvm` on, CUDA is involved.
+/// In the order in which they come to exist.
 enum class Emit {
   Checked,
   Imported,
@@ -18,18 +18,22 @@ enum class Emit {
   Vector,
   Llvm,
   Assembly,
-  Nvvm,
   Ptx,
   Plan,
   Library,
 };
 
+/// A library holds all of them.
+enum class Target { Cpu, Cuda, CudaBf16 };
+
 struct CompileOptions {
   Emit emit = Emit::Library;
+  /// Whose stage, or report, is printed.
+  Target target = Target::Cpu;
   std::string output = "-";
   std::string cpu; ///< Empty for the host.
   bool fuse = true;
-  bool report = false; ///< Describe the CPU's kernels on standard output.
+  bool report = false; ///< Describe the kernels on standard output.
 };
 
 llvm::Error compile(const lang::Program &program, const CompileOptions &options);

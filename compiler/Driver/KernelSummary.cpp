@@ -11,7 +11,8 @@ static int64_t bytesRead(Value value) {
   int64_t bytes = 0;
   for (OpOperand &use : value.getUses()) {
     Operation *reader = use.getOwner();
-    bytes += row::isView(reader)          ? bytesRead(reader->getResult(0))
+    bytes += isa<row::WidenOp>(reader)    ? bytesRead(reader->getResult(0)) / 2
+             : row::isView(reader)        ? bytesRead(reader->getResult(0))
              : isa<row::GatherOp>(reader) ? row::bytesOf(reader->getResult(0))
                                           : row::bytesOf(value);
   }

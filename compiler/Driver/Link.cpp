@@ -34,16 +34,17 @@ static std::string compileHeader(const LibraryContents &contents, const Machine 
     kernels.push_back(kernel);
   }
   auto *tableType = ArrayType::get(PointerType::get(context, 0), kernels.size());
-  define(ConstantStruct::getAnon({ConstantInt::get(Type::getInt64Ty(context), LOOP_LIBRARY_FORMAT),
-                                  define(ConstantDataArray::getString(context, contents.plan)),
-                                  define(ConstantArray::get(tableType, kernels)),
-                                  define(ConstantDataArray::getString(context, contents.ptx))}),
-         LOOP_LIBRARY_SYMBOL);
+  define(
+      ConstantStruct::getAnon({ConstantInt::get(Type::getInt64Ty(context), LOOP_LIBRARY_FORMAT),
+                               define(ConstantDataArray::getString(context, contents.plan)),
+                               define(ConstantArray::get(tableType, kernels)),
+                               define(ConstantDataArray::getString(context, contents.ptx)),
+                               define(ConstantDataArray::getString(context, contents.narrowPtx))}),
+      LOOP_LIBRARY_SYMBOL);
   return cpu.compile(module, Machine::Output::Object);
 }
 
-/// Writes beside `path`, then renames.
-static Error writeFile(StringRef path, StringRef bytes) {
+Error writeFile(StringRef path, StringRef bytes) {
   return writeToOutput(path, [&](raw_ostream &out) {
     out << bytes;
     return Error::success();

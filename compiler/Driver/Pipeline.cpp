@@ -44,10 +44,11 @@ static void addStage(PassManager &passes, Stage stage, const PipelineOptions &op
     break;
 
   case Stage::Fused:
-    if (options.unit) {
-      add(createPackWeights({options.unit->lanes, options.unit->tileVectors()}));
-      cleanUp();
-    }
+    add(options.unit ? createPackWeights({options.unit->lanes, options.unit->tileVectors()})
+                     : createFreezeHalted());
+    if (options.narrow)
+      add(createNarrowContractions());
+    cleanUp();
     add(createFuse({options.fuse}));
     break;
 

@@ -9,13 +9,15 @@
 
 namespace loop {
 
-/// What has been done to the IR, in order. Up to `Differentiated` both targets share it.
+/// What has been done to the IR, in order. Up to `Differentiated` all targets share it.
 enum class Stage { Imported, Hoisted, Differentiated, Fused, Planned, Generated };
 
 struct PipelineOptions {
   bool fuse = true;
   /// Of the CPU, or none for CUDA.
   std::optional<codegen::VectorUnit> unit;
+  /// Contractions on bf16, for CUDA.
+  bool narrow = false;
 };
 
 /// Takes a module from stage `from` to stage `to`.

@@ -7,6 +7,9 @@
 #include "compiler/Driver/KernelSummary.h"
 #include "compiler/Transforms/KernelKind.h"
 
+#include "llvm/Support/ScopedPrinter.h"
+#include "llvm/Support/xxhash.h"
+
 using namespace mlir;
 using llvm::json::Array;
 using llvm::json::Object;
@@ -59,7 +62,7 @@ Object describeBuffer(Value buffer) {
       {"scope", stringifyScope(scopeOf(buffer))},
       {"offset", declaration.getOffset().value_or(0)},
       {"shape", Array(row::shapeOf(buffer))},
-      {"type", row::typeOf(buffer).getElementType().isInteger() ? "i32" : "f32"}};
+      {"type", llvm::to_string(row::typeOf(buffer).getElementType())}};
 }
 
 Object describeArenas(RoutineOp routine) {
@@ -125,7 +128,7 @@ Object describeTarget(ModuleOp module) {
   return Object{{"kernels", std::move(kernels)}, {"routines", std::move(routines)}};
 }
 
-Object describeProgram(const lang::Program &program) {
+Object describeProgram(const lang::Program &program, ModuleOp imported) {
   Object sizes;
   for (const auto &[name, value] : program.sizes)
     sizes[name] = text(value);
@@ -143,7 +146,11 @@ Object describeProgram(const lang::Program &program) {
                             {"type", input.element == lang::Element::Token ? "i32" : "f32"},
                             {"target", input.target},
                             {"limit", input.limit}});
+  std::string computation;
+  llvm::raw_string_ostream(computation)
+      << imported << llvm::json::Value(Array(parameters)) << llvm::json::Value(program.optimizers);
   return Object{{"solver", program.solver},
+                {"program", llvm::utohexstr(llvm::xxh3_64bits(computation), true, 16)},
                 {"sizes", std::move(sizes)},
                 {"parameters", std::move(parameters)},
                 {"options", std::move(options)},

@@ -11,7 +11,7 @@ namespace loop {
 /// The kernels and routines of a module for which code has been generated.
 llvm::json::Object describeTarget(mlir::ModuleOp module);
 
-/// What is the same on every target.
-llvm::json::Object describeProgram(const lang::Program &program);
+/// What is the same on every target. No pass has run on `imported`.
+llvm::json::Object describeProgram(const lang::Program &program, mlir::ModuleOp imported);
 
 } // namespace loop

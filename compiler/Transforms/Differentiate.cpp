@@ -144,6 +144,14 @@ private:
   }
 
   void addGradient(Value of, Value gradient) {
+    // Each use of a shared value adds to the batch's sum by itself, so that no example needs memory
+    // of a weight's size.
+    auto load = of.getDefiningOp<LoadOp>();
+    if (load && isShared(load.getBuffer()) && !cast<PhaseOp>(load->getParentOp()).isShared()) {
+      StoreOp::create(builder, gradient, gradientBuffers.lookup(load.getBuffer()),
+                      /*accumulate=*/true);
+      return;
+    }
     Value &sum = gradients[of];
     sum = sum ? row::Expr(builder, sum) + row::Expr(builder, gradient) : gradient;
   }

@@ -5,6 +5,7 @@
 //   %z = row.matmul %y, %w           %z = row.fused %y, %w { row.matmul ... }
 #include "compiler/Dialect/Geo/GeoOps.h"
 #include "compiler/Dialect/Row/Access.h"
+#include "compiler/Dialect/Row/Expr.h"
 #include "compiler/Transforms/Grouping.h"
 #include "compiler/Transforms/Passes.h"
 
@@ -18,10 +19,14 @@ namespace loop {
 
 namespace {
 
+/// What is stored as bf16 stays so, for the contraction that may read it.
 void readFromCopy(OpOperand &operand) {
-  OpBuilder builder(operand.getOwner());
   Value value = operand.get();
-  operand.set(row::CopyOp::create(builder, value.getLoc(), value.getType(), value));
+  ImplicitLocOpBuilder builder(value.getLoc(), operand.getOwner());
+  if (row::isNarrow(row::rootOf(value)) && !isa<StoreOp>(operand.getOwner()))
+    operand.set(row::Expr(builder, value).narrow().widen());
+  else
+    operand.set(row::CopyOp::create(builder, value.getType(), value));
 }
 
 /// What both a generated contraction and a vendor's can read in place.

@@ -17,8 +17,7 @@ namespace {
 
 bool isSharedMatrix(Value value) {
   auto load = row::rootOf(value).getDefiningOp<LoadOp>();
-  return load && row::shapeOf(value).size() == 2 &&
-         llvm::is_contained({Scope::Parameter, Scope::Shared}, scopeOf(load.getBuffer()));
+  return load && row::shapeOf(value).size() == 2 && isShared(load.getBuffer());
 }
 
 /// The same views of the same shared value, built in `prepare`. They start from what was stored
@@ -27,9 +26,8 @@ Value rebuild(OpBuilder &prepare, Value value) {
   Operation *op = value.getDefiningOp();
   IRMapping operands;
   if (auto load = dyn_cast<LoadOp>(op)) {
-    for (Operation *user : load.getBuffer().getUsers())
-      if (auto store = dyn_cast<StoreOp>(user))
-        return store.getValue();
+    if (StoreOp store = writerOf(load.getBuffer()))
+      return store.getValue();
   } else {
     operands.map(op->getOperand(0), rebuild(prepare, op->getOperand(0)));
   }

@@ -72,6 +72,26 @@ def PackWeights : Pass<"loop-pack-weights", "::loop::RoutineOp"> {
   let dependentDialects = ["::loop::row::RowDialect"];
 }
 
+def NarrowContractions : Pass<"row-narrow-contractions", "::loop::RoutineOp"> {
+  let summary = "Puts each example's matmuls and attention on bf16";
+  let description = [{
+    An operand is rounded where it is made, so weights are rounded once and the tape holds bf16. Row
+    work that reads the same value still has it in f32. Results are bf16, except the softmax's
+    logarithms and whatever is added to a gradient. States, and all other arithmetic, stay f32.
+  }];
+  let dependentDialects = ["::loop::row::RowDialect"];
+}
+
+def FreezeHalted : Pass<"loop-freeze-halted", "::loop::RoutineOp"> {
+  let summary = "Makes an example that has halted keep its state, for devices that run all slots";
+  let description = [{
+    Adds the states `$status` and `$iterations` to an inference routine. The choice between the old
+    and the new state fuses into the kernel that writes it, so halting costs no launch that moves
+    rows, and no word with the host.
+  }];
+  let dependentDialects = ["::loop::row::RowDialect"];
+}
+
 def Fuse : Pass<"row-fuse", "::loop::RoutineOp"> {
   let summary = "Groups ops into kernels";
   let description = [{

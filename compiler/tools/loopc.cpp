@@ -37,13 +37,20 @@ cl::opt<Emit>
                     clEnumValN(Emit::Differentiated, "differentiated", "With backward phases"),
                     clEnumValN(Emit::Fused, "fused", "Ops grouped into kernels"),
                     clEnumValN(Emit::Planned, "planned", "Kernels launched on buffers"),
-                    clEnumValN(Emit::Vector, "vector", "The CPU's vector code"),
-                    clEnumValN(Emit::Llvm, "llvm", "The CPU's LLVM IR"),
-                    clEnumValN(Emit::Assembly, "asm", "The CPU's assembly"),
-                    clEnumValN(Emit::Nvvm, "nvvm", "The GPU's vector code"),
-                    clEnumValN(Emit::Ptx, "ptx", "The GPU's assembly"),
+                    clEnumValN(Emit::Vector, "vector", "Vector code"),
+                    clEnumValN(Emit::Llvm, "llvm", "LLVM IR"),
+                    clEnumValN(Emit::Assembly, "asm", "Assembly"),
+
+                    clEnumValN(Emit::Ptx, "ptx", "Assembly for a CUDA target"),
                     clEnumValN(Emit::Plan, "plan", "The JSON that the runtime reads"),
                     clEnumValN(Emit::Library, "library", "The shared object (default)")));
+
+cl::opt<loop::Target>
+    target("target", cl::init(loop::Target::Cpu), cl::cat(category),
+           cl::desc("Whose stage or report to print; a library holds all three"),
+           cl::values(clEnumValN(loop::Target::Cpu, "cpu", "(default)"),
+                      clEnumValN(loop::Target::Cuda, "cuda", "In f32 (default for ptx)"),
+                      clEnumValN(loop::Target::CudaBf16, "cuda_bf16", "With bf16 matmuls")));
 
 int fail(const Twine &message) {
   WithColor::error() << message << '\n';
@@ -68,6 +75,8 @@ int main(int argc, char **argv) {
   }
   if (report && emit < Emit::Planned)
     return fail("--report describes kernels, which do not exist before --emit=planned");
+  if (emit == Emit::Ptx && target == loop::Target::Cpu)
+    target = loop::Target::Cuda;
   if (output.empty())
     output = emit == Emit::Library ? (sys::path::stem(source) + ".so").str() : "-";
   if (sys::path::extension(output).equals_insensitive(".loop") ||
@@ -77,7 +86,7 @@ int main(int argc, char **argv) {
   std::optional<loop::lang::Program> program = loop::lang::check(request, std::cerr);
   if (!program)
     return 1;
-  if (Error error = loop::compile(*program, {emit, output, cpu, !noFuse, report}))
+  if (Error error = loop::compile(*program, {emit, target, output, cpu, !noFuse, report}))
     return fail(toString(std::move(error)));
   return 0;
 }

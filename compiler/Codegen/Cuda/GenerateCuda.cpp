@@ -16,21 +16,42 @@ namespace loop::codegen {
 namespace {
 
 constexpr int64_t warpSize = 32, maxBlockSize = 128;
-/// Floats in a 16-byte access.
-constexpr int64_t wideChunk = 4;
+constexpr int64_t accessBytes = 16;
 /// Beyond this many chunks a thread, a sweep is a loop, and what it keeps goes to local memory.
 constexpr int64_t maxUnrolled = 4;
+/// A team sums this many rows in registers before it adds to memory that all rows share.
+constexpr int64_t rowsPerSum = 8;
 
-/// Whether each wide chunk of this value is aligned, and wholly inside or outside its bounds.
-bool allowsWideChunks(Value value) {
+/// The most elements, up to `limit`, in a chunk that is always aligned and wholly inside or outside
+/// the bounds. Slots lie end to end, so the whole buffer's size counts too.
+int64_t largestChunk(Value value, int64_t limit) {
   if (row::widthOf(value) == 1)
-    return true;
+    return limit;
   row::Access access = *row::Access::of(value);
   const row::Access::Axis &last = access.axes.back();
-  SmallVector<int64_t> multiples = {access.offset, last.size, last.begin, last.end};
+  for (int64_t multiple :
+       {access.offset, last.size, last.begin, last.end, row::countOf(row::shapeOf(access.root))})
+    limit = std::gcd(limit, multiple);
   for (const row::Access::Axis &axis : ArrayRef(access.axes).drop_back())
-    multiples.push_back(axis.size == 1 ? 0 : axis.stride);
-  return last.stride == 1 && llvm::all_of(multiples, [](int64_t n) { return n % wideChunk == 0; });
+    limit = std::gcd(limit, axis.size == 1 ? 0 : axis.stride);
+  return last.stride == 1 ? limit : 1;
+}
+
+/// A chunk is one 16-byte access of the smallest type in the kernel, if its shapes allow.
+int64_t chooseChunk(row::KernelOp kernel) {
+  bool narrow = llvm::any_of(kernel.getBody()->getArguments(), row::isNarrow) ||
+                llvm::any_of(kernel.getOutputs(), row::isNarrow);
+  int64_t size = accessBytes / (narrow ? 2 : row::elementBytes);
+  for (Operation &op : *kernel.getBody()) {
+    if (!row::isRowWork(&op))
+      continue;
+    size = largestChunk(op.getResult(0), size);
+    for (Value input : inputsInRow(op.getResult(0)))
+      size = largestChunk(input, size);
+    if (auto gather = dyn_cast<row::GatherOp>(op))
+      size = largestChunk(gather.getTable(), size);
+  }
+  return size;
 }
 
 template <typename Register>
@@ -41,43 +62,91 @@ Value readRegister(Emitter &e) {
 class CudaRows final : RowEmitter {
 public:
   CudaRows(Emitter &e, row::KernelOp kernel, const KernelMemory &memory)
-      : RowEmitter(e, kernel, memory) {
-    for (Operation &op : *kernel.getBody()) {
-      if (!row::isRowWork(&op))
-        continue;
-      auto accessed = inputsInRow(op.getResult(0));
-      accessed.push_back(op.getResult(0));
-      if (auto gather = dyn_cast<row::GatherOp>(op))
-        accessed.push_back(gather.getTable());
-      if (!llvm::all_of(accessed, allowsWideChunks))
-        chunkSize = 1;
-    }
+      : RowEmitter(e, kernel, memory), chunkSize(chooseChunk(kernel)) {
     for (const Stage &stage : schedule.stages)
       for (const Sweep &sweep : stage.sweeps)
         team = std::clamp(Emitter::lanesFor(sweep.width / chunkSize), team, warpSize);
   }
 
   void emit() {
-    int64_t threads = std::min<int64_t>(llvm::alignTo(rows * team, warpSize), maxBlockSize);
-    int64_t rowsInBlock = threads / team;
-    setLaunch(kernel, {{"blocks", llvm::divideCeil(rows, rowsInBlock)}, {"threads", threads}});
-
     for (Value value : schedule.kept)
-      keptChunks[value] = LLVM::AllocaOp::create(e, e.pointer(), e.getF32Type(),
-                                                 e.index(chunksOf(row::widthOf(value)) * chunkSize),
-                                                 wideChunk * row::elementBytes);
-    Value thread = readRegister<NVVM::ThreadIdXOp>(e), rowInBlock;
-    std::tie(rowInBlock, member) = e.divide(thread, team);
+      keptChunks[value] = allocateChunks(value);
+    for (auto [position, output] : llvm::enumerate(kernel.getOutputs()))
+      if (auto reduce = output.getDefiningOp<row::ReduceOp>(); reduce && reduce.isAcrossRows() &&
+                                                               row::domainOf(output).empty() &&
+                                                               row::widthOf(output) > 1)
+        totals[position] = {allocateChunks(output), reduce.getKind()};
+
+    int64_t run = totals.empty() ? 1 : rowsPerSum, teams = llvm::divideCeil(rows, run);
+    int64_t threads = std::min<int64_t>(llvm::alignTo(teams * team, warpSize), maxBlockSize);
+    setLaunch(kernel, {{"blocks", llvm::divideCeil(teams * team, threads)}, {"threads", threads}});
+
+    Value thread = e.plus(e.times(readRegister<NVVM::BlockIdXOp>(e), threads),
+                          readRegister<NVVM::ThreadIdXOp>(e));
+    Value teamIndex;
+    std::tie(teamIndex, member) = e.divide(thread, team);
     Value firstLane = e.divide(e.minus(thread, member), warpSize).second;
     teamMask = arith::TruncIOp::create(
         e, e.getI32Type(), arith::ShLIOp::create(e, e.index((1LL << team) - 1), firstLane));
 
-    Value row = e.plus(e.times(readRegister<NVVM::BlockIdXOp>(e), rowsInBlock), rowInBlock);
-    e.when(e.below(row, e.index(rows)), [&] { emitRow(row); });
+    Value first = e.times(teamIndex, run);
+    e.when(e.below(first, e.index(rows)), [&] {
+      if (totals.empty())
+        return emitRow(first);
+      forEachTotal([&](unsigned, const Total &total, Value) {
+        e.store(e.number(row::identityOf(total.kind), chunkSize), ownChunk(total.chunks),
+                chunkSize);
+      });
+      e.loop(first, e.least(e.plus(first, e.index(run)), e.index(rows)),
+             [&](Value row) { emitRow(row); });
+      forEachTotal([&](unsigned position, const Total &total, Value column) {
+        RowEmitter::write(position, e.load(ownChunk(total.chunks), chunkSize),
+                          {first, column, chunkSize});
+      });
+    });
   }
 
 private:
-  int64_t chunksOf(int64_t width) const { return llvm::divideCeil(width, team * chunkSize); }
+  /// A thread's part of an output that combines all rows.
+  struct Total {
+    Value chunks;
+    row::Reduction kind;
+  };
+
+  /// Room for this thread's chunks of a row, which LLVM turns into registers.
+  Value allocateChunks(Value value) {
+    int64_t chunks = llvm::divideCeil(row::widthOf(value), team * chunkSize);
+    return LLVM::AllocaOp::create(e, e.pointer(), e.getF32Type(), e.index(chunks * chunkSize),
+                                  accessBytes);
+  }
+  Value ownChunk(Value chunks) { return e.advance(chunks, chunkIndex, chunkSize); }
+
+  /// Folds `visit` over this thread's chunks of a row.
+  Values forEachChunk(int64_t width, Values carried,
+                      function_ref<Values(Value column, ValueRange)> visit) {
+    auto at = [&](Value index, ValueRange values) {
+      chunkIndex = index;
+      return visit(e.times(e.plus(e.times(index, team), member), chunkSize), values);
+    };
+    int64_t whole = width / chunkSize / team, rest = width / chunkSize % team;
+    if (whole > maxUnrolled)
+      carried = e.loop(whole, carried, at);
+    else
+      for (int64_t index = 0; index < whole; ++index)
+        carried = at(e.index(index), carried);
+    if (rest == 0)
+      return carried;
+    return e.when(e.below(member, e.index(rest)), carried,
+                  [&] { return at(e.index(whole), carried); });
+  }
+
+  void forEachTotal(function_ref<void(unsigned position, const Total &, Value column)> visit) {
+    for (const auto &[position, total] : totals)
+      forEachChunk(row::widthOf(kernel.getOutputs()[position]), {}, [&](Value column, ValueRange) {
+        visit(position, total, column);
+        return Values();
+      });
+  }
 
   void emitRow(Value row) {
     for (const Stage &stage : schedule.stages) {
@@ -94,22 +163,9 @@ private:
 
   /// Gives this thread's part of each reduction.
   Values sweepRow(const Sweep &sweep, Value row) {
-    auto runChunk = [&](Value index, ValueRange partials) {
-      chunkIndex = index;
-      Value column = e.times(e.plus(e.times(index, team), member), chunkSize);
+    return forEachChunk(sweep.width, identities(sweep, 1), [&](Value column, ValueRange partials) {
       return accumulate(sweep, partials, run(sweep, {row, column, chunkSize}));
-    };
-    int64_t whole = sweep.width / chunkSize / team, rest = sweep.width / chunkSize % team;
-    Values partials = identities(sweep, 1);
-    if (whole > maxUnrolled)
-      partials = e.loop(whole, partials, runChunk);
-    else
-      for (int64_t index = 0; index < whole; ++index)
-        partials = runChunk(e.index(index), partials);
-    if (rest == 0)
-      return partials;
-    return e.when(e.below(member, e.index(rest)), partials,
-                  [&] { return runChunk(e.index(whole), partials); });
+    });
   }
 
   Value reduceOverTeam(row::Reduction kind, Value partial) {
@@ -126,7 +182,15 @@ private:
   Value scalarOfRow(Value scalar, Value /*row*/) override { return scalars.at(scalar); }
 
   Value keptAddress(Value kept, const Chunk & /*chunk*/) override {
-    return e.advance(keptChunks.at(kept), chunkIndex, chunkSize);
+    return ownChunk(keptChunks.at(kept));
+  }
+
+  void write(unsigned position, Value vector, const Chunk &chunk) override {
+    if (!totals.contains(position))
+      return RowEmitter::write(position, vector, chunk);
+    auto [chunks, kind] = totals[position];
+    e.store(e.combine(kind, e.load(ownChunk(chunks), chunkSize), vector), ownChunk(chunks),
+            chunkSize);
   }
 
   void combineInto(Value address, Value vector, int64_t count, row::Reduction kind) override {
@@ -138,10 +202,11 @@ private:
                                 LLVM::AtomicOrdering::monotonic);
   }
 
-  int64_t chunkSize = wideChunk, team = 1;
+  int64_t chunkSize, team = 1;
   /// This thread's place in its team, the team's lanes in the warp, and the chunk being swept.
   Value member, teamMask, chunkIndex;
   DenseMap<Value, Value> scalars, keptChunks;
+  llvm::MapVector<unsigned, Total> totals;
 };
 
 void generate(ModuleOp code, row::KernelOp kernel) {

@@ -33,6 +33,17 @@ Scope scopeOf(Value buffer) {
   return declared == Scope::State ? Scope::NextState : Scope::NextStateGradient;
 }
 
+bool isShared(Value buffer) {
+  return scopeOf(buffer) == Scope::Parameter || scopeOf(buffer) == Scope::Shared;
+}
+
+StoreOp writerOf(Value buffer) {
+  for (Operation *user : buffer.getUsers())
+    if (auto store = dyn_cast<StoreOp>(user); store && !store.getAccumulate())
+      return store;
+  return {};
+}
+
 Scope lastingScope(Phase phase) {
   return phase == Phase::Prepare ? Scope::Shared : phase == Phase::Step ? Scope::Tape : Scope::Slot;
 }

@@ -25,6 +25,12 @@ BufferOp declarationOf(mlir::Value buffer);
 
 Scope scopeOf(mlir::Value buffer);
 
+/// Whether all examples see one copy of a parameter, an option or a result of `prepare`.
+bool isShared(mlir::Value buffer);
+
+/// The store that sets a buffer; null if the runtime sets it, or if stores add to it.
+StoreOp writerOf(mlir::Value buffer);
+
 /// Where a forward phase leaves a value for later phases.
 Scope lastingScope(Phase phase);
 

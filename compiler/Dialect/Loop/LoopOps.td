@@ -37,8 +37,8 @@ def Loop_Role : Loop_Enum<"Role", "what a buffer means to the runtime", [
   "parameter", "option", "input", "builtin", "state", "halt", "readout", "metric", "loss", "setting",
   "readout_gradient", "loss_gradient", "input_gradient", "parameter_gradient", "temporary"]>;
 
-def Loop_Tensor : StaticShapeTensorOf<[F32, I32]>;
-def Loop_Buffer : StaticShapeMemRefOf<[F32, I32]>;
+def Loop_Tensor : StaticShapeTensorOf<[F32, BF16, I32]>;
+def Loop_Buffer : StaticShapeMemRefOf<[F32, BF16, I32]>;
 
 class Loop_Op<string mnemonic, list<Trait> traits = []> : Op<Loop_Dialect, mnemonic, traits>;
 

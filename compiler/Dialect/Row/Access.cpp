@@ -66,7 +66,7 @@ std::optional<Access> Access::of(Value value) {
     } else if (auto transpose = dyn_cast<TransposeOp>(view)) {
       access.axes = llvm::map_to_vector<4>(transpose.getPermutation(),
                                            [&](int64_t axis) { return access.axes[axis]; });
-    } else if (!applyReshape(access, shapeOf(view->getResult(0)))) {
+    } else if (isa<ReshapeOp>(view) && !applyReshape(access, shapeOf(view->getResult(0)))) {
       return std::nullopt;
     }
   }

@@ -39,6 +39,14 @@ Expr Expr::window(int64_t axis, int64_t offset, int64_t size) const {
   return lift(WindowOp::create(*builder, withShape(to), value, axis, offset));
 }
 
+Expr Expr::narrow() const {
+  return lift(NarrowOp::create(*builder, typeOf(value).clone(builder->getBF16Type()), value));
+}
+
+Expr Expr::widen() const {
+  return lift(WidenOp::create(*builder, typeOf(value).clone(builder->getF32Type()), value));
+}
+
 Expr Expr::dot(Value other) const {
   return lift(DotOp::create(*builder, withShape(withWidth(shape(), 1)), value, other));
 }

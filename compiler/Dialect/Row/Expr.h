@@ -32,6 +32,9 @@ public:
 
   Expr transpose(llvm::ArrayRef<int64_t> permutation) const;
   Expr window(int64_t axis, int64_t offset, int64_t size) const;
+  /// To and from bf16.
+  Expr narrow() const;
+  Expr widen() const;
   Expr dot(mlir::Value other) const;
   Expr matmul(mlir::Value rhs) const;
   /// This value, with its gradient sent to `twin`, or stopped if that is null.

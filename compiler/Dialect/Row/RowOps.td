@@ -18,13 +18,16 @@ def Row_Dialect : Dialect {
     the row needs nothing from other rows. Linalg's elementwise fusion stops there, and Linalg has
     no derivatives; this dialect is closed under them.
 
-    Shapes are static and have no batch axis. Truth values are the floats 0 and 1.
+    Shapes are static and have no batch axis. Truth values are the floats 0 and 1. All arithmetic is
+    f32: bf16 is only a way to store what contractions read and write.
   }];
 }
 
 def Row_Floats : StaticShapeTensorOf<[F32]>;
 def Row_Tokens : StaticShapeTensorOf<[I32]>;
-def Row_Tensor : StaticShapeTensorOf<[F32, I32]>;
+def Row_Halves : StaticShapeTensorOf<[BF16]>;
+def Row_Product : StaticShapeTensorOf<[F32, BF16]>;
+def Row_Tensor : StaticShapeTensorOf<[F32, BF16, I32]>;
 
 class Row_Enum<string name, string summary, list<string> cases>
     : KeywordEnum<"::loop::row", name, summary, cases>;
@@ -113,6 +116,13 @@ def Row_CopyOp : Row_Op<"copy", [Pure, SameOperandsAndResultType]> {
   let assemblyFormat = "$input attr-dict `:` type($input)";
 }
 
+def Row_NarrowOp : Row_ValueOp<"narrow", [SameOperandsAndResultShape]> {
+  let summary = "rounds to bf16";
+  let arguments = (ins Row_Floats:$input);
+  let results = (outs Row_Halves:$result);
+  let hasVerifier = 0;
+}
+
 def Row_GatherOp : Row_ValueOp<"gather"> {
   let summary = "a table's row for each token";
   let description = [{ A token outside the table takes the nearest row. }];
@@ -160,6 +170,12 @@ def Row_WindowOp : Row_UnaryOp<"window", "`axis` $axis `from` $offset"> {
   let arguments = (ins Row_Tensor:$input, I64Attr:$axis, SI64Attr:$offset);
 }
 
+def Row_WidenOp : Row_ValueOp<"widen", [SameOperandsAndResultShape]> {
+  let summary = "reads bf16 as f32";
+  let arguments = (ins Row_Halves:$input);
+  let hasVerifier = 0;
+}
+
 //===----------------------------------------------------------------------===//
 // Contractions: each is a kernel of its own
 //===----------------------------------------------------------------------===//
@@ -170,10 +186,11 @@ def Row_MatmulOp : Row_ValueOp<"matmul"> {
     The right operand may also come as column panels, [p, k, n / p].
   }];
   let arguments = (ins Row_Floats:$lhs, Row_Floats:$rhs);
+  let results = (outs Row_Product:$result);
   let hasCanonicalizeMethod = 1;
 }
 
-def Row_AttentionOp : Row_ValueOp<"attention", [AllTypesMatch<["query", "result"]>,
+def Row_AttentionOp : Row_ValueOp<"attention", [AllShapesMatch<["query", "result"]>,
                                                 AllTypesMatch<["key", "value"]>]> {
   let summary = "softmax attention on [tokens, heads, width]";
   let description = [{
@@ -181,17 +198,17 @@ def Row_AttentionOp : Row_ValueOp<"attention", [AllTypesMatch<["query", "result"
     the weights from it, so they never reach the tape.
   }];
   let arguments = (ins Row_Floats:$query, Row_Floats:$key, Row_Floats:$value, F32Attr:$scale);
-  let results = (outs Row_Floats:$result, Row_Floats:$log_sum);
+  let results = (outs Row_Product:$result, Row_Floats:$log_sum);
 }
 
 def Row_AttentionBackwardOp : Row_ValueOp<"attention_backward", [
-    AllTypesMatch<["query", "output", "output_gradient", "query_gradient"]>,
-    AllTypesMatch<["key", "value", "key_gradient", "value_gradient"]>]> {
+    AllShapesMatch<["query", "output", "output_gradient", "query_gradient"]>,
+    AllShapesMatch<["key", "value", "key_gradient", "value_gradient"]>]> {
   let summary = "the gradients of `row.attention`";
   let arguments = (ins Row_Floats:$query, Row_Floats:$key, Row_Floats:$value, Row_Floats:$output,
                        Row_Floats:$log_sum, Row_Floats:$output_gradient, F32Attr:$scale);
-  let results = (outs Row_Floats:$query_gradient, Row_Floats:$key_gradient,
-                      Row_Floats:$value_gradient);
+  let results = (outs Row_Product:$query_gradient, Row_Product:$key_gradient,
+                      Row_Product:$value_gradient);
 }
 
 //===----------------------------------------------------------------------===//
@@ -227,7 +244,7 @@ def Row_KernelOp : Row_Op<"kernel", [Symbol, IsolatedFromAbove, SingleBlock]> {
   let description = [{
     It takes a dense buffer for each argument, then one for each yielded value. A value is added to
     its buffer if it is marked in `accumulates`. A reduction across rows and a scatter always
-    combine with what their buffer holds. No buffer that it writes overlaps another.
+    combine with what their buffer holds. No buffer that it writes overlaps one that it reads.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, DenseBoolArrayAttr:$accumulates);
   let regions = (region SizedRegion<1>:$region);

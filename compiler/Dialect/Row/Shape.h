@@ -11,7 +11,7 @@ namespace loop::row {
 using Shape = llvm::SmallVector<int64_t, 4>;
 using ShapeRef = llvm::ArrayRef<int64_t>;
 
-/// Floats and tokens alike.
+/// Of f32 and of tokens.
 constexpr int64_t elementBytes = 4;
 
 inline mlir::ShapedType typeOf(mlir::Value value) {
@@ -22,7 +22,10 @@ inline ShapeRef shapeOf(mlir::Value value) { return typeOf(value).getShape(); }
 inline int64_t countOf(ShapeRef shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
 }
-inline int64_t bytesOf(mlir::Value value) { return countOf(shapeOf(value)) * elementBytes; }
+inline bool isNarrow(mlir::Value value) { return typeOf(value).getElementType().isBF16(); }
+inline int64_t bytesOf(mlir::Value value) {
+  return countOf(shapeOf(value)) * typeOf(value).getElementTypeBitWidth() / 8;
+}
 
 /// A scalar is one row of width 1.
 inline int64_t widthOf(mlir::Value value) {

@@ -1,0 +1,66 @@
+"""Runs a program's generated CUDA kernels on the CPU.
+
+The kernels' LLVM IR is retargeted to the host, with calls into Warp.cpp in place of NVVM's special
+registers and shuffles. That checks indexing, alignment, shuffles and arithmetic. It does not check
+the NVPTX back end, races between warps, or speed.
+"""
+
+import re
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+TARGETS = {"f32": "cuda", "bf16": "cuda_bf16"}
+WARP = Path(__file__).with_name("Warp.cpp")
+
+RETARGETING = [
+    (r"^target (datalayout|triple) = .*$", ""),
+    (r"\bptx_kernel ", ""),
+    # The attributes of a declaration say that it has no effects, which its stand-in does have.
+    (r"^(declare .*@llvm\.nvvm\..*\)) #\d+$", r"\1"),
+    (r"@llvm\.nvvm\.read\.ptx\.sreg\.(\w+)\.(\w)", r"@simulated_\1_\2"),
+    (r"@llvm\.nvvm\.shfl\.sync\.bfly\.f32", "@simulated_butterfly"),
+]
+KERNEL = re.compile(r"^define void @(\w+)\((.*)\) .*?\{$([\s\S]*?)^\}", re.MULTILINE)
+
+
+def entry_point(name: str, parameters: str) -> str:
+    """A function that takes a kernel's arguments as cuLaunchKernel does."""
+    types = [parameter.rsplit(" ", 1)[0] for parameter in parameters.split(", ")]
+    loads = "".join(
+        f"  %at{i} = getelementptr ptr, ptr %arguments, i64 {i}\n"
+        f"  %address{i} = load ptr, ptr %at{i}\n"
+        f"  %value{i} = load {kind}, ptr %address{i}\n"
+        for i, kind in enumerate(types)
+    )
+    values = ", ".join(f"{kind} %value{i}" for i, kind in enumerate(types))
+    call = f"  call void @{name}({values})\n"
+    return f"define void @enter_{name}(ptr %arguments) {{\n{loads}{call}  ret void\n}}\n"
+
+
+def kernel_table(ir: str) -> str:
+    """`simulated_kernels` of Warp.cpp, and what it points to."""
+    text, rows = "", []
+    for name, parameters, body in KERNEL.findall(ir):
+        text += entry_point(name, parameters)
+        text += f'@name_{name} = private constant [{len(name) + 1} x i8] c"{name}\\00"\n'
+        shuffles = int("@simulated_butterfly" in body)
+        rows.append(f"%Kernel {{ptr @name_{name}, ptr @enter_{name}, i64 {shuffles}}}")
+    rows.append("%Kernel zeroinitializer")
+    table = f"@simulated_kernels = constant [{len(rows)} x %Kernel] [{', '.join(rows)}]\n"
+    return "%Kernel = type {ptr, ptr, i64}\n" + text + table
+
+
+def build(source: Path, flags: Sequence[str], precision: str, folder: Path) -> Path:
+    """A shared object with `loop_simulate`, for the library that loopc makes with `flags`."""
+    command = ["loopc", str(source), *flags, "--emit=llvm", f"--target={TARGETS[precision]}"]
+    ir = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    for pattern, replacement in RETARGETING:
+        ir = re.sub(pattern, replacement, ir, flags=re.MULTILINE)
+
+    kernels, simulator = folder / f"kernels-{precision}.o", folder / f"simulator-{precision}.so"
+    generate = ["llc", "-O0", "-mcpu=x86-64-v3", "-relocation-model=pic", "-filetype=obj"]
+    subprocess.run([*generate, "-o", kernels], input=ir + kernel_table(ir), check=True, text=True)
+    link = ["g++", "-std=c++20", "-O1", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wl,-z,defs"]
+    subprocess.run([*link, WARP, kernels, "-o", simulator], check=True)
+    return simulator
