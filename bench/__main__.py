@@ -1,46 +1,41 @@
-"""Times loop beside PyTorch, in f32 on the same weights and inputs, and prints a Markdown table."""
+"""Times loop beside PyTorch, on the same weights and inputs, and prints a Markdown table."""
 
 import argparse
-import platform
-import re
 import sys
-import tempfile
 import warnings
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 import torch
 from looplang import _runtime as runtime
 
-from bench.libraries import BUILDS
-from bench.rows import PEERS, ROWS, Measurement, Mismatch
-
-RIVALS = [*PEERS, *BUILDS]
-BASELINES = [name for name in RIVALS if name != "fused"]
-HEADINGS = [
-    "Row",
-    *(f"{'loop ' if name in BUILDS else ''}{name} (ms)" for name in RIVALS),
-    *(f"Speed-up over {name}" for name in BASELINES),
-    "Share of the matmul rate",
-]
+from bench.cpu_table import CpuTable
+from bench.geodesic_table import GeodesicTable
+from bench.gpu_table import GpuTable
+from bench.libraries import add_libraries_flag, open_libraries
+from bench.rows import CPU_ROWS, GPU_ROWS, Row
+from bench.table import Table
+from bench.target import MATMUL_DTYPES, Target, add_device_flag
 
 
-def cpu_name() -> str:
-    match = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return match[1] if match else platform.machine()
-
-
-def print_row(cells: list[str]) -> None:
+def print_line(cells: list[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def figures(measurement: Measurement) -> list[str]:
-    seconds, fused = measurement.seconds, measurement.seconds["fused"]
-    return [
-        *(f"{1e3 * seconds[name]:.{2 if seconds[name] < 0.01 else 1}f}" for name in RIVALS),
-        *(f"{seconds[name] / fused:.2f}" for name in BASELINES),
-        f"{measurement.matmul_seconds / fused:.0%}",
-    ]
+def print_table(table: Table, rows: list[Row]) -> bool:
+    """Goes on past a row that fails, and says whether none did."""
+    print(f"{table.target.describe()}; medians of {table.repeats} turns.\n{table.caption()}\n")
+    print_line(["Row", *table.headings])
+    print_line(["---", *["---:"] * len(table.headings)])
+    passed = True
+    for row in rows:
+        try:
+            for cells in table.measure(row):
+                print_line([row.name, *cells])
+        except RuntimeError as error:
+            # Inductor's messages go on to list whole graphs.
+            print(f"error: {row.name}: {error!s:.1000}", file=sys.stderr)
+            passed = False
+    return passed
 
 
 def positive(text: str) -> int:
@@ -49,37 +44,49 @@ def positive(text: str) -> int:
     return number
 
 
-def main() -> None:
-    names = ", ".join(row.name for row in ROWS)
+def names(rows: list[Row]) -> str:
+    return ", ".join(row.name for row in rows)
+
+
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dev bench", description=__doc__)
-    parser.add_argument("rows", nargs="*", default=[""], help=f"prefixes or globs of: {names}")
+    choices = f"prefixes or globs of: {names(CPU_ROWS)}; or on a GPU: {names(GPU_ROWS)}"
+    parser.add_argument("rows", nargs="*", default=[""], help=choices)
+    add_device_flag(parser)
+    parser.add_argument("--precision", choices=MATMUL_DTYPES, help="(default: bf16 on a GPU)")
+    parser.add_argument(
+        "--geodesic", action="store_true", help="time loop's geodesic kernels, and not PyTorch"
+    )
     parser.add_argument("--repeats", type=positive, default=9, help="turns for each rival")
     parser.add_argument("--threads", type=positive, default=runtime.threads())
-    arguments = parser.parse_args()
+    add_libraries_flag(parser)
+    return parser
 
-    chosen = set()
+
+def main() -> None:
+    parser = make_parser()
+    arguments = parser.parse_args()
+    on_gpu = arguments.device == "cuda"
+    target = Target(arguments.device, arguments.precision or ("bf16" if on_gpu else "f32"))
+    if not on_gpu and target.precision != "f32":
+        parser.error("the CPU runs f32 only; bf16 needs --device cuda")
+
+    rows, chosen = GPU_ROWS if on_gpu else CPU_ROWS, set()
     for pattern in arguments.rows:
-        matches = [row for row in ROWS if fnmatchcase(f"{row.name}-", f"{pattern or '*'}-*")]
+        matches = [row for row in rows if fnmatchcase(f"{row.name}-", f"{pattern or '*'}-*")]
         if not matches:
-            parser.error(f"no row matches {pattern!r}; the rows are {names}")
+            parser.error(f"no row matches {pattern!r}; the rows are {names(rows)}")
         chosen.update(matches)
+    if on_gpu and not torch.cuda.is_available():
+        sys.exit(f"error: PyTorch {torch.__version__} finds no GPU; see docs/gpu.md")
 
     warnings.filterwarnings("ignore", "TypedStorage is deprecated")  # From Inductor's autotuner.
+    warnings.filterwarnings("ignore", "TensorFloat32")  # Off on purpose: f32 means f32.
     runtime.set_threads(arguments.threads)
-    print(
-        f"{cpu_name()} ({torch.backends.cpu.get_cpu_capability()}), {arguments.threads} threads, "
-        f"PyTorch {torch.__version__}; medians of {arguments.repeats} turns.\n"
-        "A row is MODEL-WORK-BATCH: one iteration, or one training step with its optimisers.\n"
-        "The speed-ups and the share are those of loop fused.\n"
-    )
-    print_row(HEADINGS)
-    print_row(["---", *["---:"] * (len(HEADINGS) - 1)])
-    with tempfile.TemporaryDirectory() as scratch:
-        for row in sorted(chosen, key=ROWS.index):
-            try:
-                print_row([row.name, *figures(row.measure(Path(scratch), arguments.repeats))])
-            except Mismatch as mismatch:
-                sys.exit(f"error: outputs differ from eager PyTorch's in {mismatch}")
+    kind = GeodesicTable if arguments.geodesic else GpuTable if on_gpu else CpuTable
+    with open_libraries(arguments.libraries) as libraries:
+        table = kind(target, libraries, arguments.repeats)
+        sys.exit(0 if print_table(table, sorted(chosen, key=rows.index)) else 1)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,11 @@ from bench.config import Sizes
 from bench.geometry import retract
 
 
+def project(x: Tensor, matrix: Tensor) -> Tensor:
+    """In the matrix's type, which may be narrower than the state's."""
+    return F.linear(x.to(matrix.dtype), matrix)
+
+
 def sequence_angles(sizes: Sizes) -> Tensor:
     count = sizes.d // sizes.heads // 2
     rates = 10000 ** (-torch.arange(count, dtype=torch.float64) / count)
@@ -63,7 +68,10 @@ class CausalConvolution(nn.Module):
         self.weight = nn.Parameter(torch.empty(sizes.d, 4).uniform_(-1 / 2, 1 / 2))
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.conv1d(F.pad(x.mT, (3, 0)), self.weight[:, None], groups=x.shape[-1]).mT
+        # Inductor fuses shifted products with their neighbours, which it cannot do with conv1d.
+        padded, tokens = F.pad(x, (0, 0, 3, 0)), x.shape[1]
+        taps = (self.weight[:, tap] * padded[:, tap : tap + tokens] for tap in range(3))
+        return sum(taps, self.weight[:, 3] * x)
 
 
 class GridConvolution(nn.Module):
@@ -82,18 +90,21 @@ class CosineAttention(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.heads, self.width = sizes.heads, sizes.d // sizes.heads
+        self.flash = True
         self.rotary = Rotary(sizes)
         self.qkv = nn.Linear(sizes.d, 3 * sizes.d, bias=False)
         self.out = nn.Linear(sizes.d, sizes.d, bias=False)
         self.scale = nn.Parameter(torch.ones(self.width))
 
     def forward(self, x: Tensor, qkv: Tensor, out: Tensor) -> Tensor:
-        q, k, v = F.linear(x, qkv).unflatten(-1, (3, self.heads, self.width)).unbind(2)
-        q, k = (self.scale * retract(self.rotary(part), 1e-12) for part in (q, k))
-        mixed = F.scaled_dot_product_attention(
-            q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), scale=math.sqrt(self.width)
-        )
-        return F.linear(mixed.transpose(1, 2).flatten(2), out)
+        q, k, v = project(x, qkv).unflatten(-1, (3, self.heads, self.width)).unbind(2)
+        q, k = ((self.scale * retract(self.rotary(part), 1e-12)).to(v.dtype) for part in (q, k))
+        q, k, v = (part.transpose(1, 2) for part in (q, k, v))
+        if self.flash:
+            mixed = F.scaled_dot_product_attention(q, k, v, scale=math.sqrt(self.width))
+        else:
+            mixed = (math.sqrt(self.width) * q @ k.mT).softmax(-1) @ v
+        return project(mixed.transpose(1, 2).flatten(2), out).to(x.dtype)
 
 
 class SwiGlu(nn.Module):
@@ -103,12 +114,15 @@ class SwiGlu(nn.Module):
         self.down = nn.Linear(sizes.hidden, sizes.d, bias=False)
 
     def forward(self, x: Tensor, gate_up: Tensor, down: Tensor) -> Tensor:
-        gate, up = F.linear(x, gate_up).chunk(2, -1)
-        return F.linear(F.silu(gate) * up, down)
+        gate, up = project(x, gate_up).chunk(2, -1)
+        return project(F.silu(gate) * up, down).to(x.dtype)
 
 
 class NgptLayer(nn.Module):
-    """Takes its matrices as an argument, so that weight dropout is applied once a segment."""
+    """Takes its matrices as an argument, so that they are masked and cast once a segment.
+
+    Matmuls and attention run in the matrices' type, as under autocast, and the rest in the state's.
+    """
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()

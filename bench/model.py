@@ -1,6 +1,7 @@
 """SFPRM in PyTorch. Nothing here breaks a graph or waits for the host."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import torch
@@ -37,6 +38,7 @@ class Sfprm(nn.Module):
         self.q_head = nn.Linear(sizes.d, 2)
         if sizes.learn_lambda:
             self.lambda_logit = nn.Parameter(torch.tensor(math.log(0.1 / 0.9)))
+        self.matmul_dtype = dtype
         self.to(dtype)
 
     def matrices(self) -> dict[str, Tensor]:
@@ -46,6 +48,9 @@ class Sfprm(nn.Module):
             for index, layer in enumerate(self.layers)
             for path, matrix in layer.matrices().items()
         }
+
+    def cast(self, matrices: Iterable[Tensor]) -> list[Tensor]:
+        return [matrix.to(self.matmul_dtype) for matrix in matrices]
 
     def anchor(self, tokens: Tensor, puzzle: Tensor) -> Tensor:
         # Twice, as published: it sets the gradient of a zero row.
@@ -66,7 +71,7 @@ class Sfprm(nn.Module):
         matrices: list[Tensor] | None = None,
         state_mask: Tensor | None = None,
     ) -> State:
-        """One iteration. `matrices` stand in for the model's own, after weight dropout."""
+        """One iteration. `matrices` stand in for the model's own, once masked or cast."""
         matrices = matrices or list(self.matrices().values())
         strength = self.lambda_logit.sigmoid() if self.sizes.learn_lambda else self.options.lambda_
         u = slerp(state.z, anchor, strength)

@@ -52,7 +52,8 @@ class Optimizer:
             {"params": gains, "weight_decay": 0},
             {"params": list(rest.values()), "weight_decay": self.options.weight_decay},
         ]
-        self.adamw = torch.optim.AdamW(groups, betas=(0.9, 0.95), fused=True)
+        on_gpu = model.head.scale.is_cuda
+        self.adamw = torch.optim.AdamW(groups, betas=(0.9, 0.95), fused=True, capturable=on_gpu)
         self.finish = self._finish
         if compiled:
             self.finish = torch.compile(self._finish, fullgraph=True, dynamic=False)
@@ -64,7 +65,7 @@ class Optimizer:
             group["lr"] = factor * self.options.lr
         self.adamw.step()
         # As a tensor, so that a new factor does not mean a new graph.
-        self.finish(self.model.head.scale.new_tensor(factor), puzzles)
+        self.finish(self.model.head.scale.new_full((), factor), puzzles)
 
     def _finish(self, factor: Tensor, puzzles: Tensor) -> None:
         options, embed = self.options, self.model.embed

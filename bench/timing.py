@@ -4,26 +4,42 @@ import statistics
 import time
 from collections.abc import Callable
 
+import torch
+
 type Work = Callable[[], object]
 
 SAMPLE_SECONDS = 0.1
 
 
+def clock() -> float:
+    """The time at which all the work queued so far has ended."""
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
 def seconds_per_call(work: Work, calls: int) -> float:
-    start = time.perf_counter()
+    start = clock()
     for _ in range(calls):
         work()
-    return (time.perf_counter() - start) / calls
+    return (clock() - start) / calls
 
 
-def median_seconds(rivals: dict[str, Work], repeats: int) -> dict[str, float]:
+def median_seconds[Name](rivals: dict[Name, Work], repeats: int) -> dict[Name, float]:
     """Rivals take turns, so that a change in the machine's speed falls on all alike."""
     calls = {}
     for name, work in rivals.items():
         work()
         calls[name] = max(1, round(SAMPLE_SECONDS / seconds_per_call(work, 1)))
-    samples: dict[str, list[float]] = {name: [] for name in rivals}
+    samples: dict[Name, list[float]] = {name: [] for name in rivals}
     for _ in range(repeats):
         for name, work in rivals.items():
             samples[name].append(seconds_per_call(work, calls[name]))
     return {name: statistics.median(times) for name, times in samples.items()}
+
+
+def best_seconds(ways: dict[str, list[Work]], repeats: int) -> dict[str, float]:
+    """For each rival, the median time of the fastest of its ways to do the work."""
+    turns = {(name, i): work for name, works in ways.items() for i, work in enumerate(works)}
+    seconds = median_seconds(turns, repeats)
+    return {name: min(seconds[name, i] for i in range(len(works))) for name, works in ways.items()}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_map
+from torch.utils._pytree import tree_leaves, tree_map
 
 from bench.config import Sizes
 from bench.geometry import retract
@@ -21,6 +21,9 @@ class Batch(NamedTuple):
     tokens: Tensor
     puzzle: Tensor
     labels: Tensor
+
+    def to(self, device: torch.device | str) -> "Batch":
+        return Batch(*(tensor.to(device) for tensor in self))
 
 
 class Outcome(NamedTuple):
@@ -39,18 +42,18 @@ def random_batch(sizes: Sizes, count: int) -> Batch:
     return Batch(tokens, torch.randint(sizes.puzzles, (count,)), labels)
 
 
-def random_points(sizes: Sizes, count: int) -> Tensor:
-    return retract(torch.randn(count, sizes.tokens, sizes.d))
+def random_points(sizes: Sizes, count: int, device: str = "cpu") -> Tensor:
+    return retract(torch.randn(count, sizes.tokens, sizes.d, device=device))
 
 
-def dropout_draws(model: Sfprm, count: int) -> Draws:
+def dropout_draws(model: Sfprm, count: int, device: str = "cpu") -> Draws:
     """Uniform numbers, named as in loop. An element is kept if its draw reaches the rate."""
-    sizes, draws = model.sizes, {}
+    sizes, shapes = model.sizes, {}
     if sizes.state_dropout:
-        draws["p"] = torch.rand(count, sizes.tokens, sizes.d)
+        shapes["p"] = torch.Size((count, sizes.tokens, sizes.d))
     if sizes.weight_dropout:
-        draws |= {f"{path}.kept": torch.rand(m.shape) for path, m in model.matrices().items()}
-    return draws
+        shapes |= {f"{path}.kept": matrix.shape for path, matrix in model.matrices().items()}
+    return {name: torch.rand(shape, device=device) for name, shape in shapes.items()}
 
 
 def refill(halted: Tensor, offered: Any, held: Any) -> Any:
@@ -92,10 +95,10 @@ class Segment:
         def mask(name: str, rate: float) -> Tensor:
             return (draws[name] >= rate).to(anchor.dtype) / (1 - rate)
 
-        matrices = [
+        matrices = self.model.cast(
             matrix * mask(f"{path}.kept", sizes.weight_dropout) if sizes.weight_dropout else matrix
             for path, matrix in self.model.matrices().items()
-        ]
+        )
         return anchor, matrices, mask("p", sizes.state_dropout) if sizes.state_dropout else None
 
     def _score(self, state: State, labels: Tensor) -> Outcome:
@@ -124,7 +127,7 @@ class Trainer:
 
     def step(self, batch: Batch, z: Tensor, draws: Draws, factor: float) -> Outcome:
         """Offers row i, which starts at `z[i]`, to slot i. `factor` scales every learning rate."""
-        state, segments = self.model.start(z), torch.ones(len(z))
+        state, segments = self.model.start(z), z.new_ones(len(z))
         if held := self.slots:
             batch = refill(held.halted, batch, held.batch)
             state = refill(held.halted, state, held.state)
@@ -141,3 +144,12 @@ class Trainer:
         halted = self.model.halts(state) | (segments >= self.model.options.max_segments)
         self.slots = Slots(batch, state, draws.get("p"), segments, halted)
         return outcome
+
+    def step_in_place(self, batch: Batch, z: Tensor, draws: Draws, factor: float) -> None:
+        """A later step that keeps the slots at their addresses, as a CUDA graph needs."""
+        held = self.slots
+        self.step(batch, z, draws, factor)
+        for old, new in zip(tree_leaves(held), tree_leaves(self.slots), strict=True):
+            if old is not None:
+                old.copy_(new)
+        self.slots = held

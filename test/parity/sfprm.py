@@ -8,8 +8,7 @@ from typing import Any
 import torch
 from looplang import _runtime as runtime
 
-from bench.config import Sizes
-from bench.libraries import STDLIB_SFPRM, compile_library, size_flags
+from bench.libraries import STDLIB_SFPRM, Libraries, size_flags
 from parity.comparison import Check, Tensors, in_folder
 from parity.sfprm_case import SfprmCase
 
@@ -24,33 +23,40 @@ solver variant extends sfprm {{}}
 ARGUMENTS = {"beta1": "beta1", "beta2": "beta2", "epsilon": "adam_eps", "momentum": "muon_momentum"}
 
 
+def compile_case(
+    description: dict[str, Any], tensors: Tensors, libraries: Libraries, flags: list[str]
+) -> dict[str, Path]:
+    """The libraries that `check_case` needs."""
+    case = SfprmCase(description, tensors)
+    forms = {"plain": case.sizes}
+    if "dropout" in description:
+        forms["dropout"] = case.dropout_sizes
+    source: Path | str = STDLIB_SFPRM
+    if (base := case.fields["rope_theta"]) != 10000:
+        source, flags = ROTARY_VARIANT.format(base=base), [*flags, "-D", "positions=case_angles"]
+    return {
+        form: libraries.get(source, *size_flags(sizes), *flags) for form, sizes in forms.items()
+    }
+
+
 def check_case(
-    description: dict[str, Any], tensors: Tensors, scratch: Path, flags: list[str]
+    description: dict[str, Any], tensors: Tensors, models: dict[str, runtime.Model]
 ) -> list[Check]:
     case = SfprmCase(description, tensors)
-    model = load(case, build(case, case.sizes, scratch / "plain.so", flags))
+    model = configure(case, models["plain"])
     start = start_states(case, case.fields["stepsize"])
     actual = rollout(case, model, start) | halting(case, model, start)
 
     first = runtime.segment(model, case.inputs, start)
     actual |= in_folder("train", first.readouts) | in_folder("grads", gradients(case, model, first))
     actual |= training(case, model, start)
-    if "dropout" in description:
-        library = build(case, case.dropout_sizes, scratch / "dropout.so", flags)
-        actual |= dropout(case, load(case, library))
+    if "dropout" in models:
+        actual |= dropout(case, configure(case, models["dropout"]))
     return case.compare(actual)
 
 
-def build(case: SfprmCase, sizes: Sizes, library: Path, flags: list[str]) -> Path:
-    source, base = STDLIB_SFPRM, case.fields["rope_theta"]
-    if base != 10000:
-        source, flags = library.with_suffix(".loop"), [*flags, "-D", "positions=case_angles"]
-        source.write_text(ROTARY_VARIANT.format(base=base))
-    return compile_library(source, library, *size_flags(sizes), *flags)
-
-
-def load(case: SfprmCase, library: Path) -> runtime.Model:
-    model, fields = runtime.Model(library), case.fields
+def configure(case: SfprmCase, model: runtime.Model) -> runtime.Model:
+    fields = case.fields
     if unmatched := model.parameters().keys() ^ case.weights.keys():
         raise ValueError(f"only one of the case and the model has {', '.join(sorted(unmatched))}")
     for name, weight in case.weights.items():
