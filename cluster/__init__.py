@@ -1,0 +1,1 @@
+"""Packs a bundle for an offline GPU host, and runs its checks and benchmarks there."""

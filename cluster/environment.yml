@@ -1,0 +1,30 @@
+# A CUDA LibTorch and all else that builds and runs loop's runtime, without the compiler.
+# docs/gpu.md has the commands.
+name: loop-cuda
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Build
+  - cxx-compiler
+  - cmake
+  - ninja
+  # LibTorch's CMake package looks for nvcc and the CUDA libraries, at PyTorch's version of CUDA
+  - cuda-version=13.0
+  - cuda-nvcc
+  - cuda-libraries-dev
+  # Runtime
+  - cli11=2.7
+  - nlohmann_json=3.12
+  - indicators=2.3
+  - fmt
+  - libiconv
+  - pybind11=3.0
+  # Parity and benchmarks
+  - python=3.12
+  - numpy
+  - safetensors
+  # PyTorch's own wheel, which is built for CUDA 13.0 and holds LibTorch
+  - pip
+  - pip:
+      - torch==2.11.0
