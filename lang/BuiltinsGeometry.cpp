@@ -25,8 +25,8 @@ public:
 
   Value normalize() const {
     double epsilon = call.has(1) ? call[1].number() : retractEpsilon;
-    if (epsilon <= 0 || std::isinf(epsilon))
-      throw Error(call[1].span, "epsilon must be positive and finite");
+    if (!(epsilon >= 1e-18 && epsilon <= 1e18))
+      throw Error(call[1].span, "epsilon must be from 1e-18 to 1e18, so that f32 holds its square");
     return retracted(call.floats(0), call[0].span, epsilon);
   }
 

@@ -102,7 +102,12 @@ Tensor power(Graph &graph, const Tensor &x, const Operand &exponent) {
     return graph.map("sqrt", {x});
   if (known && std::abs(*known) <= maxMultipliedPower && *known == std::floor(*known))
     return multipliedPower(graph, x, static_cast<int>(*known));
-  return graph.map("exp", {graph.map("mul", {graph.floats(exponent), graph.map("log", {x})})});
+  // Zero is set apart, since its logarithm would make the gradient NaN.
+  Tensor y = graph.floats(exponent), zero = graph.constant(0), one = graph.constant(1);
+  Tensor vanishes = graph.map("mul", {graph.map("eq", {x, zero}), graph.map("le", {zero, y})});
+  Tensor logarithm = graph.map("log", {graph.map("select", {vanishes, one, x})});
+  return graph.map("select", {vanishes, graph.map("eq", {y, zero}),
+                              graph.map("exp", {graph.map("mul", {y, logarithm})})});
 }
 
 /// Tangents are closed under sums, differences, and scaling by one number a row.

@@ -35,13 +35,15 @@ Block *addFunction(ModuleOp code, row::KernelOp kernel, TypeRange arguments) {
   return entry;
 }
 
-static Value addTable(Emitter &e, row::ConstantOp table, const Twine &name, unsigned addressSpace) {
-  auto values = cast<DenseElementsAttr>(table.getValue());
+Value addGlobal(Emitter &e, const Twine &name, int64_t count, DenseElementsAttr contents,
+                unsigned addressSpace) {
   ImplicitLocOpBuilder outside(e.getLoc(), e.getInsertionBlock()->getParentOp());
-  auto global = LLVM::GlobalOp::create(
-      outside, LLVM::LLVMArrayType::get(e.getF32Type(), values.size()), /*isConstant=*/true,
-      LLVM::Linkage::Internal, name.str(), values.reshape(values.getType().clone(values.size())),
-      LOOP_ALIGNMENT, addressSpace);
+  if (contents)
+    contents = contents.reshape(contents.getType().clone(count));
+  auto global =
+      LLVM::GlobalOp::create(outside, LLVM::LLVMArrayType::get(e.getF32Type(), count),
+                             /*isConstant=*/static_cast<bool>(contents), LLVM::Linkage::Internal,
+                             name.str(), contents, LOOP_ALIGNMENT, addressSpace);
   return LLVM::AddressOfOp::create(e, global);
 }
 
@@ -59,7 +61,8 @@ KernelMemory::KernelMemory(Emitter &e, row::KernelOp kernel, function_ref<Value(
   for (auto [i, table] : llvm::enumerate(kernel.getOps<row::ConstantOp>()))
     if (!row::scalarConstant(table) || llvm::any_of(table->getUses(), isAddressed))
       inputs[table] =
-          addTable(e, table, kernel.getSymName() + "_table_" + Twine(i), tableAddressSpace);
+          addGlobal(e, kernel.getSymName() + "_table_" + Twine(i), table.getValue().size(),
+                    cast<DenseElementsAttr>(table.getValue()), tableAddressSpace);
 }
 
 } // namespace loop::codegen

@@ -18,6 +18,11 @@ void setLaunch(row::KernelOp kernel, llvm::ArrayRef<std::pair<llvm::StringRef, i
 /// Adds an `llvm.func` that only returns, and gives its entry block.
 mlir::Block *addFunction(mlir::ModuleOp code, row::KernelOp kernel, mlir::TypeRange arguments);
 
+/// Adds floats before the function being emitted, and gives their address. They are constant if
+/// they have `contents`.
+Value addGlobal(Emitter &e, const llvm::Twine &name, int64_t count,
+                mlir::DenseElementsAttr contents, unsigned addressSpace);
+
 /// Where a kernel's values lie in memory.
 class KernelMemory {
 public:

@@ -11,15 +11,8 @@ namespace loop::codegen {
 
 using row::Access;
 
-/// Either may be null, for true.
-static Value both(Emitter &e, Value a, Value b) {
-  return a && b ? arith::AndIOp::create(e, a, b) : a ? a : b;
-}
-
 /// For an index, or for a vector of words.
 static Value isWithin(Emitter &e, Value index, const Access::Axis &axis) {
-  if (!axis.isBounded())
-    return {};
   auto number = [&](int64_t value) {
     return isa<VectorType>(index.getType()) ? e.word(value, Emitter::lanesOf(index))
                                             : e.index(value);
@@ -28,8 +21,17 @@ static Value isWithin(Emitter &e, Value index, const Access::Axis &axis) {
                                number(axis.end - axis.begin));
 }
 
-std::pair<Value, Value> RowEmitter::locate(const Access &access, const Chunk &chunk) {
-  Value row = chunk.row, offset = e.index(0), valid;
+/// Gives an index that is safe to read at, and notes in `valid` whether it is the one asked for.
+static Value confine(Emitter &e, Value index, const Access::Axis &axis, Value &valid) {
+  if (!axis.isBounded())
+    return index;
+  Value inside = isWithin(e, index, axis);
+  valid = valid ? arith::AndIOp::create(e, valid, inside) : inside;
+  return arith::SelectOp::create(e, inside, index, e.index(axis.begin));
+}
+
+Value RowEmitter::rowOffset(const Access &access, Value row, Value &valid) {
+  Value offset = e.index(0);
   auto outer = ArrayRef(access.axes).drop_back();
   while (!outer.empty()) {
     // Axes that are contiguous need no division to tell them apart.
@@ -41,50 +43,52 @@ std::pair<Value, Value> RowEmitter::locate(const Access &access, const Chunk &ch
     Value index = row;
     if (!outer.empty())
       std::tie(row, index) = e.divide(row, axis.size);
-    offset = e.plus(offset, e.times(index, axis.stride));
-    valid = both(e, valid, isWithin(e, index, axis));
+    offset = e.plus(offset, e.times(confine(e, index, axis, valid), axis.stride));
   }
-  offset = e.plus(offset, e.times(chunk.column, access.axes.back().stride));
-  return {e.plus(offset, e.index(access.offset)), valid};
+  return e.plus(offset, e.index(access.offset));
 }
 
+// A mask here is either a constant or wholly computed. LLVM 21 miscompiles a mixture of the two on
+// AVX2, so rows that are out of bounds are read from a safe place and then discarded.
 Value RowEmitter::read(const Access &access, const Chunk &chunk) {
   int64_t lanes = Emitter::lanesFor(chunk.count);
+  Value zero = e.number(0, lanes), valid;
   if (llvm::any_of(access.axes, [](const Access::Axis &axis) { return axis.begin == axis.end; }))
-    return e.number(0, lanes);
+    return zero;
 
   const Access::Axis &last = access.axes.back();
   Type stored = row::typeOf(access.root).getElementType();
-  auto at = [&](Value index) { return e.element(memory.input(access.root), stored, index); };
-  auto [offset, valid] = locate(access, chunk);
+  Value start = rowOffset(access, chunk.row, valid);
+  auto at = [&](Value column) {
+    return e.element(memory.input(access.root), stored,
+                     e.plus(start, e.times(column, last.stride)));
+  };
+  auto loadFrom = [&](Value column, int64_t count) {
+    if (count == 1 || last.stride == 1)
+      return e.loadInput(at(column), stored, count);
+    return e.loadMasked(at(column), e.firstLanes(count, Emitter::lanesFor(count)), last.stride);
+  };
 
-  if (chunk.count == 1 || last.stride == 1) {
-    // A chunk that is all inside or all outside the bounds needs no mask.
-    if (!last.isBounded() || (last.begin % lanes == 0 && last.end % lanes == 0)) {
-      valid = both(e, valid, isWithin(e, chunk.column, last));
-      if (!valid)
-        return e.loadInput(at(offset), stored, chunk.count);
-      Value safe = at(arith::SelectOp::create(e, valid, offset, e.index(0)));
-      return arith::SelectOp::create(e, valid, e.loadInput(safe, stored, chunk.count),
-                                     e.number(0, lanes));
-    }
-    // Nor does one whose place is known: the part inside is loaded, and moved into its lanes.
-    if (std::optional<int64_t> column = getConstantIntValue(chunk.column); column && !valid) {
-      int64_t skipped = std::max<int64_t>(last.begin - *column, 0);
-      int64_t inside = std::min(last.end - *column, chunk.count) - skipped;
-      if (inside <= 0)
-        return e.number(0, lanes);
-      Value part = e.loadInput(at(e.plus(offset, e.index(skipped))), stored, inside);
-      int64_t zero = Emitter::lanesOf(part);
-      return e.shuffle(part, e.number(0, zero), lanes, [&](int64_t lane) {
-        return lane >= skipped && lane < skipped + inside ? lane - skipped : zero;
-      });
-    }
+  Value vector;
+  if (!last.isBounded() || (last.begin % lanes == 0 && last.end % lanes == 0)) {
+    // The chunk is all inside or all outside.
+    vector = loadFrom(confine(e, chunk.column, last, valid), chunk.count);
+  } else if (std::optional<int64_t> column = getConstantIntValue(chunk.column)) {
+    // The part inside is known, so it is loaded and moved into its lanes.
+    int64_t skipped = std::max<int64_t>(last.begin - *column, 0);
+    int64_t inside = std::min(last.end - *column, chunk.count) - skipped;
+    if (inside <= 0)
+      return zero;
+    Value part = loadFrom(e.index(*column + skipped), inside);
+    int64_t padding = Emitter::lanesOf(part);
+    vector = e.shuffle(part, e.number(0, padding), lanes, [&](int64_t lane) {
+      return lane >= skipped && lane < skipped + inside ? lane - skipped : padding;
+    });
+  } else {
+    vector = e.loadMasked(at(chunk.column), isWithin(e, e.steps(chunk.column, lanes), last),
+                          last.stride);
   }
-  Value mask = both(e, e.firstLanes(chunk.count, lanes), valid ? e.splat(valid, lanes) : Value());
-  if (last.isBounded())
-    mask = both(e, mask, isWithin(e, e.steps(chunk.column, lanes), last));
-  return e.loadMasked(at(offset), mask, last.stride);
+  return valid ? arith::SelectOp::create(e, valid, vector, zero) : vector;
 }
 
 Value RowEmitter::tableRow(Value tokens, Value table, Value row) {
@@ -122,8 +126,8 @@ void RowEmitter::write(unsigned position, Value vector, const Chunk &chunk) {
   else
     access = access.over(schedule.domain);
   Type stored = row::typeOf(output).getElementType();
-  Value address = e.element(memory.output(position), stored,
-                            locate(access, {row, chunk.column, chunk.count}).first);
+  Value alwaysValid, offset = e.plus(rowOffset(access, row, alwaysValid), chunk.column);
+  Value address = e.element(memory.output(position), stored, offset);
   if (stored.isBF16())
     vector = arith::TruncFOp::create(e, row::typeOf(vector).clone(stored), vector);
 

@@ -52,8 +52,9 @@ protected:
   int64_t rows;
 
 private:
-  /// A chunk's index in its root, and whether its row is within bounds (null if it always is).
-  std::pair<Value, Value> locate(const row::Access &access, const Chunk &chunk);
+  /// Where a row starts in its root. If it may be out of bounds, `valid` is set to whether it is
+  /// inside.
+  Value rowOffset(const row::Access &access, Value row, Value &valid);
   Value read(const row::Access &access, const Chunk &chunk);
   /// The row of a table that a gather or a scatter addresses.
   Value tableRow(Value tokens, Value table, Value row);

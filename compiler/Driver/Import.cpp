@@ -14,6 +14,8 @@ namespace {
 using lang::Node;
 using lang::Place;
 
+constexpr unsigned maxViews = 32;
+
 std::pair<Role, Scope> homeOf(lang::OutputKind kind) {
   switch (kind) {
   case lang::OutputKind::Parameter:
@@ -97,8 +99,18 @@ private:
         continue;
       builder.setLoc(FileLineColLoc::get(builder.getContext(), node.position.file,
                                          node.position.line, node.position.column));
-      value = importNode(node);
+      value = limitViews(importNode(node));
     }
+  }
+
+  /// Passes follow chains of views to their root, so a copy cuts any that grows absurdly long.
+  Value limitViews(Value value) {
+    Operation *op = value.getDefiningOp();
+    if (!row::isView(op) && !isa_and_present<row::SurrogateOp>(op))
+      return value;
+    unsigned depth = viewDepths.lookup(op->getOperand(0)) + 1;
+    viewDepths[value] = depth;
+    return depth < maxViews ? value : row::CopyOp::create(builder, value.getType(), value);
   }
 
   RankedTensorType typeOf(const Node &node) {
@@ -204,6 +216,7 @@ private:
   RoutineOp routine;
   ImplicitLocOpBuilder builder;
   std::vector<Value> values;
+  DenseMap<Value, unsigned> viewDepths;
   llvm::StringSet<> trained, targets;
   llvm::StringMap<Value> currents, finals;
   DenseMap<std::pair<Role, StringRef>, Value> sources;

@@ -48,6 +48,8 @@ createTargetMachine(llvm::StringRef triple, llvm::StringRef processor, llvm::Str
 }
 
 llvm::Expected<Machine> Machine::cpu(llvm::StringRef name) {
+  if (name == "native")
+    name = "";
   Machine machine;
   machine.triple = llvm::sys::getProcessTriple();
   machine.processor = name.empty() ? llvm::sys::getHostCPUName() : name;

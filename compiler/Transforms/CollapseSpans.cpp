@@ -69,8 +69,11 @@ public:
   void visit(Operation *op) {
     builder.setInsertionPoint(op);
     builder.setLoc(op->getLoc());
-    if (auto dot = dyn_cast<row::DotOp>(op))
+    if (auto dot = dyn_cast<row::DotOp>(op)) {
+      if (dot.getLhs() == dot.getRhs())
+        measured.insert(dot.getLhs());
       return dot.replaceAllUsesWith(innerProduct(spanOf(dot.getLhs()), spanOf(dot.getRhs())));
+    }
     if (linearOperands(op).empty())
       return;
 
@@ -125,8 +128,15 @@ private:
     return sum;
   }
 
+  /// A weight may be what keeps a row's square in range, unless the program squares the row itself.
+  bool mayOverflow(const Span &span) const {
+    return llvm::any_of(span, [&](const auto &term) {
+      return row::scalarConstant(term.second) != 1.0F && !measured.contains(term.first);
+    });
+  }
+
   Value innerProduct(const Span &lhs, const Span &rhs) {
-    if (lhs.size() > 1 && rhs.size() > 1)
+    if ((lhs.size() > 1 && rhs.size() > 1) || (mayOverflow(lhs) && mayOverflow(rhs)))
       return expr(form(lhs)).dot(form(rhs));
     Value sum;
     for (auto [a, aWeight] : lhs)
@@ -159,6 +169,8 @@ private:
   ImplicitLocOpBuilder builder;
   DenseMap<Operation *, unsigned> depths;
   DenseMap<Value, Span> spans;
+  /// Rows whose norm has been taken.
+  DenseSet<Value> measured;
 };
 
 struct CollapseSpans : impl::CollapseSpansBase<CollapseSpans> {

@@ -108,7 +108,8 @@ Expr pullBack(ImplicitLocOpBuilder &builder, OpOperand &operand, Value gradient)
       .Case([&](BroadcastOp) { return g.reduce(Reduction::Sum, shape); })
       .Case([&](ReduceOp op) { return pullBackReduce(op, g); })
       .Case([&](DotOp) { return g * other(); })
-      .Case<CopyOp, SurrogateOp>([&](Operation *) { return g; })
+      .Case([&](SurrogateOp) { return g; })
+      .Case([&](CopyOp op) { return g.lift(CopyOp::create(builder, op.getType(), gradient)); })
       .Case([&](GatherOp op) {
         return g.lift(ScatterOp::create(builder, operand.get().getType(), g, op.getTokens()));
       })

@@ -10,6 +10,8 @@
 #include "compiler/Dialect/Row/Expr.h"
 #include "compiler/Transforms/Passes.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 
 namespace loop {
@@ -17,6 +19,9 @@ namespace loop {
 #include "compiler/Transforms/Passes.h.inc"
 
 namespace {
+
+/// A longer chain of cheap ops is no longer cheap.
+constexpr unsigned maxRepeated = 8;
 
 class Hoister {
 public:
@@ -103,19 +108,28 @@ private:
   }
 
   Value availableIn(Phase phase, Value value) {
-    Phase home = phaseOf(value);
-    if (home == phase)
+    if (phaseOf(value) == phase)
       return value;
-    if (isFreeToRepeat(value)) {
-      Operation *copy = builderFor(phase, value.getLoc()).clone(*value.getDefiningOp());
-      moveTo(copy, phase);
-      return copy->getResult(0);
-    }
+    if (Value known = available.lookup({phase, value}))
+      return known;
+    Value result = repeating < maxRepeated && isFreeToRepeat(value) ? repeat(phase, value)
+                                                                    : passOn(phase, value);
+    return available[{phase, value}] = result;
+  }
+
+  Value repeat(Phase phase, Value value) {
+    llvm::SaveAndRestore deeper(repeating, repeating + 1);
+    Operation *copy = builderFor(phase, value.getLoc()).clone(*value.getDefiningOp());
+    moveTo(copy, phase);
+    return copy->getResult(0);
+  }
+
+  Value passOn(Phase phase, Value value) {
     Value &buffer = buffers[value];
     if (!buffer) {
-      buffer =
-          routine.addBuffer(value.getLoc(), Role::Temporary, lastingScope(home), value.getType());
-      auto producer = builderFor(home, value.getLoc());
+      buffer = routine.addBuffer(value.getLoc(), Role::Temporary, lastingScope(phaseOf(value)),
+                                 value.getType());
+      auto producer = builderFor(phaseOf(value), value.getLoc());
       StoreOp::create(producer, value, buffer);
     }
     auto consumer = builderFor(phase, value.getLoc());
@@ -128,6 +142,8 @@ private:
 
   RoutineOp routine;
   DenseMap<Value, Value> buffers;
+  DenseMap<std::pair<Phase, Value>, Value> available;
+  unsigned repeating = 0;
 };
 
 struct Hoist : impl::HoistBase<Hoist> {

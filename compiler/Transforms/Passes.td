@@ -6,7 +6,7 @@ include "mlir/Pass/PassBase.td"
 def SimplifyGeometry : Pass<"geo-simplify", "::loop::RoutineOp"> {
   let summary = "Removes geometry that provably changes nothing";
   let description = [{
-    Folds a retraction of a retraction into one, and drops a positive constant factor before one.
+    Folds a retraction of a retraction into one, and drops a moderate positive factor before one.
     Both adjust epsilon, so that the function is the same on every row, zero included, and so is its
     gradient. Nothing is assumed to have unit norm: a retraction may give zero, and a parameter that
     training keeps at unit norm is off it once averaged.

@@ -30,7 +30,8 @@ std::optional<Retraction> absorbInput(Retraction outer) {
   for (unsigned side : {0, 1}) {
     std::optional<float> factor = row::scalarConstant(product.getInputs()[side]);
     Value other = product.getInputs()[1 - side];
-    if (factor > 0.0F && other.getType() == product.getType())
+    // An extreme factor may be there to keep the squared norm in range.
+    if (factor > 1e-3F && factor < 1e3F && other.getType() == product.getType())
       return Retraction{other, outer.epsilon / *factor};
   }
   return std::nullopt;

@@ -81,7 +81,7 @@ int main(int argc, char **argv) {
     output = emit == Emit::Library ? (sys::path::stem(source) + ".so").str() : "-";
   if (sys::path::extension(output).equals_insensitive(".loop") ||
       sys::fs::equivalent(source, output))
-    return fail("-o " + output + " would overwrite source; name a library, such as solver.so");
+    return fail("writing " + output + " would overwrite source; usage: loopc FILE.loop -o LIB.so");
 
   std::optional<loop::lang::Program> program = loop::lang::check(request, std::cerr);
   if (!program)

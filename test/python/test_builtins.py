@@ -92,6 +92,27 @@ def rearrangements() -> list[Formula]:
     return formulas
 
 
+def windows() -> list[Formula]:
+    """Bounds on rows and on columns at once, at every place relative to the vectors."""
+    return [
+        formula
+        for width, column in [(16, 6), (17, 10), (24, 14), (30, 11), (75, 37), (140, 3)]
+        for formula in on(
+            f"""x[0, {column}]; x[1:, {column}]; x[1:, 2:{column}]; transpose(x[1:, {column}:]);
+            shift(shift(x, {column}, axis = 1), 1, axis = 0);
+            shift(pad(x[:, :1], before = {column}, after = 3, axis = 1), 1, axis = 0)""",
+            x=normal(3, width),
+        )
+    ]
+
+
+def extremes() -> list[Formula]:
+    guarded = "normalize(x * 1e{0} * (1 / stop_gradient(max(abs(x * 1e{0}), axis = -1))))"
+    return on(f"{guarded.format(20)}; {guarded.format(-22)}", x=normal(3, 21)) + on(
+        "abs(x) ** 1.5", x=normal(3, 21).relu()
+    )
+
+
 def gathers() -> list[Formula]:
     def tokens(*shape: int) -> Tensor:
         return torch.randint(5, (EXAMPLES, *shape))
@@ -135,7 +156,8 @@ def attentions() -> list[Formula]:
 
 
 @pytest.mark.parametrize(
-    "group", [maps, pairs, reductions, rearrangements, gathers, products, attentions]
+    "group",
+    [maps, pairs, reductions, rearrangements, windows, extremes, gathers, products, attentions],
 )
 def test_builtins(
     group: Callable[[], list[Formula]], library: Compile, build_flags: list[str]

@@ -16,10 +16,10 @@ namespace loop::codegen {
 namespace {
 
 constexpr int64_t warpSize = 32, maxBlockSize = 128;
-constexpr int64_t accessBytes = 16;
+constexpr int64_t accessBytes = 16, maxSharedBytes = 48 << 10;
 /// Beyond this many chunks a thread, a sweep is a loop, and what it keeps goes to local memory.
 constexpr int64_t maxUnrolled = 4;
-/// A team sums this many rows in registers before it adds to memory that all rows share.
+/// A team sums this many rows by itself before it adds to memory that all rows share.
 constexpr int64_t rowsPerSum = 8;
 
 /// The most elements, up to `limit`, in a chunk that is always aligned and wholly inside or outside
@@ -75,7 +75,7 @@ public:
       if (auto reduce = output.getDefiningOp<row::ReduceOp>(); reduce && reduce.isAcrossRows() &&
                                                                row::domainOf(output).empty() &&
                                                                row::widthOf(output) > 1)
-        totals[position] = {allocateChunks(output), reduce.getKind()};
+        totals[position] = {allocateTotal(output), reduce.getKind()};
 
     int64_t run = totals.empty() ? 1 : rowsPerSum, teams = llvm::divideCeil(rows, run);
     int64_t threads = std::min<int64_t>(llvm::alignTo(teams * team, warpSize), maxBlockSize);
@@ -107,19 +107,41 @@ public:
   }
 
 private:
+  struct Chunks {
+    Value first;
+    int64_t stride;
+  };
+
   /// A thread's part of an output that combines all rows.
   struct Total {
-    Value chunks;
+    Chunks chunks;
     row::Reduction kind;
   };
 
   /// Room for this thread's chunks of a row, which LLVM turns into registers.
-  Value allocateChunks(Value value) {
-    int64_t chunks = llvm::divideCeil(row::widthOf(value), team * chunkSize);
-    return LLVM::AllocaOp::create(e, e.pointer(), e.getF32Type(), e.index(chunks * chunkSize),
-                                  accessBytes);
+  Chunks allocateChunks(Value value) {
+    return {LLVM::AllocaOp::create(e, e.pointer(), e.getF32Type(), e.index(shareOf(value)),
+                                   accessBytes),
+            chunkSize};
   }
-  Value ownChunk(Value chunks) { return e.advance(chunks, chunkIndex, chunkSize); }
+
+  /// Likewise, but in shared memory while that lasts: a total is live for the whole kernel, and
+  /// would crowd the rows out of the registers. No other thread touches it.
+  Chunks allocateTotal(Value value) {
+    int64_t count = shareOf(value) * maxBlockSize;
+    if (sharedBytes + count * row::elementBytes > maxSharedBytes)
+      return allocateChunks(value);
+    Value all = addGlobal(e, kernel.getSymName() + "_total_" + Twine(sharedBytes), count, {},
+                          NVVM::kSharedMemorySpace);
+    sharedBytes += count * row::elementBytes;
+    return {e.advance(all, readRegister<NVVM::ThreadIdXOp>(e), chunkSize),
+            maxBlockSize * chunkSize};
+  }
+
+  int64_t shareOf(Value value) const {
+    return llvm::divideCeil(row::widthOf(value), team * chunkSize) * chunkSize;
+  }
+  Value ownChunk(Chunks chunks) { return e.advance(chunks.first, chunkIndex, chunks.stride); }
 
   /// Folds `visit` over this thread's chunks of a row.
   Values forEachChunk(int64_t width, Values carried,
@@ -202,10 +224,11 @@ private:
                                 LLVM::AtomicOrdering::monotonic);
   }
 
-  int64_t chunkSize, team = 1;
+  int64_t chunkSize, team = 1, sharedBytes = 0;
   /// This thread's place in its team, the team's lanes in the warp, and the chunk being swept.
   Value member, teamMask, chunkIndex;
-  DenseMap<Value, Value> scalars, keptChunks;
+  DenseMap<Value, Value> scalars;
+  DenseMap<Value, Chunks> keptChunks;
   llvm::MapVector<unsigned, Total> totals;
 };
 
@@ -216,7 +239,12 @@ void generate(ModuleOp code, row::KernelOp kernel) {
   for (unsigned left = bufferCount(kernel); left > 0; --left)
     arguments.append({pointer, types.getI64Type()});
   Block *entry = addFunction(code, kernel, arguments);
-  entry->getParentOp()->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), types.getUnitAttr());
+  Operation *function = entry->getParentOp();
+  function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), types.getUnitAttr());
+  // Without these, ptxas spills registers to fit more blocks on a multiprocessor.
+  function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
+                    types.getDenseI32ArrayAttr(maxBlockSize));
+  function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(), types.getI32IntegerAttr(1));
 
   Emitter e(entry, /*aligned=*/true);
   Value slot = readRegister<NVVM::BlockIdYOp>(e);

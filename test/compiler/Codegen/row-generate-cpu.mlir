@@ -3,15 +3,15 @@
 // RUN: loop-opt %s --row-generate-cpu --verify-diagnostics
 
 // Rows that add into one output make one tile.
-// CHECK: row.kernel @retract {{.*}} {tiles = 3 : i64
+// CHECK: row.kernel @retract {{.*}} {tiles = 2 : i64
 // CHECK: row.kernel @column_sums {{.*}} {tiles = 1 : i64
 // CHECK: row.kernel @product {{.*}} {tiles = 2 : i64
 // CHECK: row.kernel @attend {{.*}} {tiles = 3 : i64
 
-// One square root serves sixteen rows.
+// One square root serves all the rows of a tile.
 // CHECK-LABEL: llvm.func @retract
 // CHECK: arith.mulf {{.*}} : vector<64xf32>
-// CHECK: math.rsqrt {{.*}} : vector<16xf32>
+// CHECK: math.rsqrt {{.*}} : vector<32xf32>
 // CHECK: llvm.store {{.*}} : vector<64xf32>
 
 // CHECK-LABEL: llvm.func @column_sums
@@ -26,7 +26,7 @@
 // CHECK-LABEL: llvm.func @attend
 
 // AVX2-LABEL: llvm.func @retract
-// AVX2: math.rsqrt {{.*}} : vector<8xf32>
+// AVX2: math.rsqrt {{.*}} : vector<16xf32>
 // AVX2-LABEL: llvm.func @product
 // AVX2-COUNT-12: math.fma {{.*}} : vector<8xf32>
 // AVX2-NEXT: scf.yield
