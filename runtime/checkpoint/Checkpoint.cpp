@@ -9,8 +9,8 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char *formatKey = "loop_checkpoint", *formatVersion = "1";
-constexpr const char *libraryKey = "library";
-const std::string recipePrefix = "recipe/";
+constexpr const char *compilerKey = "compiler";
+const std::string recipePrefix = "recipe/", assignedPrefix = "assigned/";
 
 /// The entries whose names start with `prefix`, without it.
 template <typename Map>
@@ -31,10 +31,6 @@ void checkFormat(const fs::path &path, const TensorFile &file) {
          format->second, formatVersion);
 }
 
-std::string libraryFingerprint(const Model &model) {
-  return fmt::format("{:016x}", model.library()->fingerprint());
-}
-
 std::vector<std::string> differences(const Recipe &saved, const Recipe &wanted) {
   Recipe names = saved;
   names.insert(wanted.begin(), wanted.end());
@@ -45,30 +41,36 @@ std::vector<std::string> differences(const Recipe &saved, const Recipe &wanted) 
   if (show(saved, "solver") != show(wanted, "solver"))
     names = {{"solver", ""}};
   std::vector<std::string> lines;
-  for (const auto &[name, value] : names)
-    if (show(saved, name) != show(wanted, name))
-      lines.push_back(
-          fmt::format("{} was {}, and is now {}", name, show(saved, name), show(wanted, name)));
+  for (const auto &[name, value] : names) {
+    const std::string was = show(saved, name), now = show(wanted, name);
+    if (was != now)
+      lines.push_back(name == "program" ? "the program has changed: it computes something else"
+                                        : fmt::format("{} was {}, and is now {}", name, was, now));
+  }
   return lines;
 }
 
-/// Options that inference reads, and that were not at their present values in training.
-std::vector<std::string> optionNotes(const Recipe &saved, const Model &model) {
+/// Sets the options that training set, unless the model's were set too. Gives a note for each that
+/// inference depends on.
+std::vector<std::string> inheritOptions(const Recipe &assigned, Model &model) {
   std::vector<std::string> notes;
-  const Recipe trained = under("option ", saved), current = under("option ", describe(model));
-  for (const auto &[name, value] : current)
-    if (trained.contains(name) && trained.at(name) != value &&
-        model.options().at(name) == model.plan().options.at(name) &&
-        model.plan().solve.find(Role::Option, name))
-      notes.push_back(fmt::format("the weights were trained with --set {}={}, but it is {} here",
-                                  name, trained.at(name), value));
+  for (const auto &[name, value] : assigned) {
+    if (!model.options().contains(name) || model.assignedOptions().contains(name))
+      continue;
+    const int64_t cap = model.settings().count("cap");
+    model.set(name, std::strtod(value.c_str(), nullptr));
+    if (model.plan().solve.find(Role::Option, name) || model.settings().count("cap") != cap)
+      notes.push_back(fmt::format("using --set {}={}, as in training", name, value));
+  }
   return notes;
 }
 
 } // namespace
 
 Recipe describe(const Model &model) {
-  Recipe recipe{{"solver", model.plan().solver}, {"seed", fmt::to_string(model.seed())}};
+  Recipe recipe{{"solver", model.plan().solver},
+                {"program", model.plan().program},
+                {"seed", fmt::to_string(model.seed())}};
   for (const auto &[name, value] : model.plan().sizes)
     recipe["size " + name] = value;
   for (const auto &[name, value] : model.options())
@@ -84,21 +86,28 @@ Recipe describe(const Model &model) {
 
 void saveCheckpoint(const fs::path &path, Trainer &trainer, const Recipe &recipe) {
   TensorFile file{trainer.state(),
-                  {{formatKey, formatVersion}, {libraryKey, libraryFingerprint(trainer.model())}}};
+                  {{formatKey, formatVersion}, {compilerKey, trainer.model().plan().compiler}}};
+  for (auto &[name, tensor] : file.tensors)
+    tensor = tensor.cpu();
   for (const auto &[name, tensor] : trainer.model().namedParameters())
-    if (tensor.requires_grad() && !allFinite(floats(tensor)))
+    if (tensor.requires_grad() && !allFinite(floats(file.tensors.at("weights/" + name))))
       throw Diverged(
           fmt::format("parameter '{}' is not finite after step {}", name, trainer.stepsDone()));
   for (const auto &[name, value] : recipe)
     file.metadata[recipePrefix + name] = value;
+  for (const std::string &name : trainer.model().assignedOptions())
+    file.metadata[assignedPrefix + name] = fmt::to_string(trainer.model().options().at(name));
   writeSafetensors(path, file);
 }
 
-std::vector<std::string> restoreCheckpoint(const fs::path &path, Trainer &trainer,
-                                           const Recipe &recipe) {
+void restoreCheckpoint(const fs::path &path, Trainer &trainer, const Recipe &recipe) {
   TensorFile file = readSafetensors(path);
   checkFormat(path, file);
-  std::vector<std::string> lines = differences(under(recipePrefix, file.metadata), recipe);
+  Recipe saved = under(recipePrefix, file.metadata);
+  // Two compilers may hash one program differently, and a run should survive an upgrade.
+  if (file.metadata[compilerKey] != trainer.model().plan().compiler)
+    saved["program"] = trainer.model().plan().program;
+  std::vector<std::string> lines = differences(saved, recipe);
   const Tensors state = trainer.state();
   if (lines.empty()) {
     auto layout = [](const Tensors &tensors) {
@@ -117,9 +126,6 @@ std::vector<std::string> restoreCheckpoint(const fs::path &path, Trainer &traine
 
   for (const auto &[name, tensor] : state)
     tensor.copy_(file.tensors.at(name));
-  if (file.metadata[libraryKey] != libraryFingerprint(trainer.model()))
-    return {fmt::format("the library has changed since {} was written", path.string())};
-  return {};
 }
 
 std::vector<std::string> loadWeights(fs::path path, Model &model) {
@@ -144,7 +150,13 @@ std::vector<std::string> loadWeights(fs::path path, Model &model) {
   } catch (const std::runtime_error &error) {
     fail("{} does not fit solver '{}': {}", path.string(), model.plan().solver, error.what());
   }
-  return optionNotes(under(recipePrefix, file.metadata), model);
+  std::vector<std::string> notes = inheritOptions(under(assignedPrefix, file.metadata), model);
+  const Recipe trainedSizes = under(recipePrefix + "size ", file.metadata);
+  for (const auto &[name, value] : model.plan().sizes)
+    if (trainedSizes.contains(name) && trainedSizes.at(name) != value)
+      notes.push_back(fmt::format("the weights were trained with {} = {}, and it is {} here", name,
+                                  trainedSizes.at(name), value));
+  return notes;
 }
 
 } // namespace loop::runtime

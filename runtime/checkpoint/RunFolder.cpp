@@ -35,7 +35,7 @@ RunFolder::RunFolder(const fs::path &folder, Trainer &trainer, Recipe recipe)
   if (flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     fail("another process is training in {}", folder.string());
   if (fs::exists(checkpoint_)) {
-    notes_ = restoreCheckpoint(checkpoint_, trainer, recipe_);
+    restoreCheckpoint(checkpoint_, trainer, recipe_);
     savedStep_ = trainer.stepsDone();
   }
   const fs::path log = folder / "metrics.jsonl";

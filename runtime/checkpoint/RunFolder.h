@@ -13,8 +13,6 @@ public:
   /// Creates and locks the folder, and restores the trainer from its checkpoint if it has one.
   RunFolder(const std::filesystem::path &folder, Trainer &trainer, Recipe recipe);
 
-  /// What the user should know about the resumption.
-  const std::vector<std::string> &notes() const { return notes_; }
   /// The step of the checkpoint; 0 if there is none.
   int64_t savedStep() const { return savedStep_; }
 
@@ -29,7 +27,6 @@ private:
   std::filesystem::path checkpoint_;
   File lock_;
   std::optional<File> log_;
-  std::vector<std::string> notes_;
   int64_t savedStep_ = 0;
 };
 

@@ -6,6 +6,7 @@
 #include "runtime/train/Trainer.h"
 
 #include <algorithm>
+#include <deque>
 #include <random>
 
 namespace loop::cli {
@@ -14,11 +15,12 @@ namespace {
 
 /// Libraries take turns of this long, so that a slow spell of the machine falls on all of them.
 constexpr double turnSeconds = 0.1;
+constexpr int64_t maxDefaultTrainingBatch = 64;
 
 /// Work to time, and where its timing goes.
 struct Trial {
   std::function<void()> run;
-  Executor &executor;
+  KernelTimer &timer;
   Timing &timing;
 };
 
@@ -70,11 +72,12 @@ void measure(const std::string &label, std::span<Trial> trials, double seconds) 
   for (size_t index = 0; index < trials.size(); ++index) {
     Trial &trial = trials[index];
     trial.timing.milliseconds = 1000 * median(samples[index]);
-    kernelSamples[index].resize(trial.executor.plan().kernels.size());
-    trial.run = [run = trial.run, &executor = trial.executor, &byKernel = kernelSamples[index]] {
-      executor.startTiming();
+    trial.timing.kernels = &trial.timer.kernels();
+    kernelSamples[index].resize(trial.timer.kernels().size());
+    trial.run = [run = trial.run, &timer = trial.timer, &byKernel = kernelSamples[index]] {
+      timer.startTiming();
       run();
-      std::vector<double> kernelSeconds = executor.kernelSeconds();
+      std::vector<double> kernelSeconds = timer.kernelSeconds();
       for (size_t kernel = 0; kernel < byKernel.size(); ++kernel)
         byKernel[kernel].push_back(kernelSeconds[kernel]);
     };
@@ -86,19 +89,19 @@ void measure(const std::string &label, std::span<Trial> trials, double seconds) 
 }
 
 Trial iterationTrial(const Model &model, const BenchFlags &flags, Timing &timing) {
-  timing.batch = flags.model.batch.value_or(defaultSolveBatch);
-  auto slots =
-      std::make_shared<Slots>(model, randomExamples(model, model.plan().solve, timing.batch));
-  return {[slots] { slots->step(1); }, slots->executor(), timing};
+  timing.batch = flags.model.batch.value_or(defaultSolveBatch(model));
+  std::shared_ptr slots =
+      Slots::admit(model, randomExamples(model, model.plan().solve, timing.batch));
+  return {[slots] { slots->step(1); }, slots->timer(), timing};
 }
 
 Trial trainingTrial(Model &model, const BenchFlags &flags, Timing &timing) {
-  if (flags.model.batch)
-    model.set("batch", static_cast<double>(*flags.model.batch));
+  const int64_t modest = std::min(model.settings().count("batch"), maxDefaultTrainingBatch);
+  model.set("batch", static_cast<double>(flags.model.batch.value_or(modest)));
   auto trainer = std::make_shared<Trainer>(model);
   timing.batch = trainer->batch();
   Examples offered = randomExamples(model, model.plan().training(), timing.batch);
-  return {[trainer, offered] { trainer->step(offered); }, trainer->executor(), timing};
+  return {[trainer, offered] { trainer->step(offered); }, trainer->timer(), timing};
 }
 
 } // namespace
@@ -108,8 +111,9 @@ void bench(const BenchFlags &flags) {
   std::deque<Model> models;
   std::vector<LibraryTimings> timings;
   for (const std::string &path : flags.libraries) {
-    const Model &model = models.emplace_back(path, flags.model.seed, assignments);
-    timings.push_back({path, &model.plan(), std::nullopt, std::nullopt});
+    const Model &model =
+        models.emplace_back(path, flags.model.seed, assignments, flags.model.placement);
+    timings.push_back({path, &model, std::nullopt, std::nullopt});
   }
 
   std::vector<Trial> trials;

@@ -25,17 +25,26 @@ struct Measure {
 constexpr Measure measures[] = {{"iteration", "iteration", &LibraryTimings::iteration},
                                 {"training step", "train_step", &LibraryTimings::trainStep}};
 
-std::map<std::string, double> millisecondsByKind(const Plan &plan, const Timing &timing) {
+std::map<std::string, double> millisecondsByKind(const Timing &timing) {
   std::map<std::string, double> byKind;
   for (const char *kind : kinds)
     byKind[kind] = 0;
   double outside = timing.milliseconds;
-  for (size_t index = 0; index < plan.kernels.size(); ++index) {
-    byKind[plan.kernels[index].kind] += timing.kernelMilliseconds[index];
+  for (size_t index = 0; index < timing.kernels->size(); ++index) {
+    byKind[(*timing.kernels)[index].kind] += timing.kernelMilliseconds[index];
     outside -= timing.kernelMilliseconds[index];
   }
   byKind["other"] = std::max(outside, 0.0);
   return byKind;
+}
+
+/// Without the kernels that did not run.
+Json millisecondsByKernel(const Timing &timing) {
+  Json byName = Json::object();
+  for (size_t index = 0; index < timing.kernels->size(); ++index)
+    if (timing.kernelMilliseconds[index] > 0)
+      byName[(*timing.kernels)[index].name] = timing.kernelMilliseconds[index];
+  return byName;
 }
 
 /// A time for each library, with its ratio to the first's.
@@ -65,7 +74,7 @@ void printComparison(std::span<const LibraryTimings> libraries, const Measure &m
     width = std::max(width, library.path.size() + 2);
     batches.push_back(timing->batch);
     totals.push_back(timing->milliseconds);
-    for (const auto &[kind, milliseconds] : millisecondsByKind(*library.plan, *timing))
+    for (const auto &[kind, milliseconds] : millisecondsByKind(*timing))
       byKind[kind].push_back(milliseconds);
   }
   if (paths.empty())
@@ -91,7 +100,7 @@ void printSlowestKernels(const LibraryTimings &library, const Measure &measure) 
 
   fmt::print("\nslowest kernels in the {} of {}\n", measure.title, library.path);
   for (size_t index : order) {
-    const Kernel &kernel = library.plan->kernels[index];
+    const Kernel &kernel = (*timing->kernels)[index];
     std::string sources;
     for (size_t shown = 0; shown < std::min(kernel.sources.size(), sourcesShown); ++shown)
       sources += " " + std::filesystem::path(kernel.sources[shown]).filename().string();
@@ -104,7 +113,9 @@ void printSlowestKernels(const LibraryTimings &library, const Measure &measure) 
 } // namespace
 
 void printTimingTables(std::span<const LibraryTimings> libraries) {
-  fmt::print("Median times; threads: {}\n", threadCount());
+  const Model &model = *libraries.front().model;
+  fmt::print("Median times on {} in {}; threads: {}\n", model.deviceName(),
+             toString(model.precision()), threadCount());
   for (const Measure &measure : measures)
     printComparison(libraries, measure);
   for (const LibraryTimings &library : libraries)
@@ -114,14 +125,18 @@ void printTimingTables(std::span<const LibraryTimings> libraries) {
 
 void printTimingJson(std::span<const LibraryTimings> libraries) {
   for (const LibraryTimings &library : libraries) {
-    Json line = {
-        {"library", library.path}, {"fused", library.plan->fused}, {"threads", threadCount()}};
+    Json line = {{"library", library.path},
+                 {"fused", library.model->plan().fused},
+                 {"device", library.model->deviceName()},
+                 {"precision", toString(library.model->precision())},
+                 {"threads", threadCount()}};
     for (const Measure &measure : measures) {
       const std::optional<Timing> &timing = library.*measure.timing;
       const std::string key = measure.key;
       line[key + "_ms"] = timing ? Json(timing->milliseconds) : Json();
       line[key + "_batch"] = timing ? Json(timing->batch) : Json();
-      line[key + "_kinds_ms"] = timing ? Json(millisecondsByKind(*library.plan, *timing)) : Json();
+      line[key + "_kinds_ms"] = timing ? Json(millisecondsByKind(*timing)) : Json();
+      line[key + "_kernels_ms"] = timing ? millisecondsByKernel(*timing) : Json();
     }
     fmt::print("{}\n", line.dump(-1, ' ', false, Json::error_handler_t::replace));
   }

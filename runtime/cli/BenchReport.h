@@ -1,7 +1,7 @@
 // Prints what `loop bench` measured.
 #pragma once
 
-#include "runtime/plan/Plan.h"
+#include "runtime/model/Model.h"
 
 #include <span>
 
@@ -9,13 +9,14 @@ namespace loop::cli {
 
 struct Timing {
   int64_t batch = 0;
-  double milliseconds = 0;                ///< The median.
-  std::vector<double> kernelMilliseconds; ///< Each kernel's part of that, in the plan's order.
+  double milliseconds = 0; ///< The median.
+  const std::vector<runtime::Kernel> *kernels = nullptr;
+  std::vector<double> kernelMilliseconds; ///< Each kernel's part of the median.
 };
 
 struct LibraryTimings {
   std::string path;
-  const runtime::Plan *plan = nullptr;
+  const runtime::Model *model = nullptr;
   std::optional<Timing> iteration, trainStep;
 };
 

@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(indicators REQUIRED)
-
 add_executable(loop
   Bench.cpp
   BenchReport.cpp
@@ -11,6 +8,5 @@ add_executable(loop
   Solve.cpp
   Train.cpp
   main.cpp)
-target_link_libraries(loop PRIVATE
-  LoopRuntime CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
+target_link_libraries(loop PRIVATE LoopRuntime Loop::CLI11 Loop::indicators Loop::json)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS LOOP_VERSION="${PROJECT_VERSION}")

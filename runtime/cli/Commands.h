@@ -1,6 +1,8 @@
 // The subcommands of `loop`, and their flags. docs/commands.md is the reference.
 #pragma once
 
+#include "runtime/device/Placement.h"
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,7 +16,7 @@ struct ModelFlags {
   uint64_t seed = 0;
   std::optional<int64_t> batch;
   std::optional<int> threads;
-  std::string device = "cpu";
+  runtime::Placement placement{.device = ""};
 };
 
 struct TrainFlags {

@@ -21,20 +21,11 @@ static std::pair<std::string, double> parseAssignment(const std::string &text) {
 }
 
 runtime::Assignments applyFlags(const ModelFlags &flags) {
-  if (flags.device.starts_with("cuda"))
-    fail("this build cannot run CUDA yet; use --device cpu");
-  if (flags.device != "cpu")
-    fail("there is no device '{}'; use --device cpu", flags.device);
   if (flags.threads)
     runtime::setThreadCount(*flags.threads);
   runtime::Assignments assignments;
   std::ranges::transform(flags.assignments, std::back_inserter(assignments), parseAssignment);
   return assignments;
-}
-
-void printNotes(const std::vector<std::string> &notes) {
-  for (const std::string &note : notes)
-    fmt::print(stderr, "note: {}\n", note);
 }
 
 std::string withCommas(int64_t number) { return fmt::to_string(fmt::group_digits(number)); }

@@ -8,10 +8,8 @@
 
 namespace loop::cli {
 
-/// Applies --device and --threads, and parses each --set.
+/// Applies --threads, and parses each --set.
 runtime::Assignments applyFlags(const ModelFlags &flags);
-
-void printNotes(const std::vector<std::string> &notes);
 
 /// 1234567 as "1,234,567".
 std::string withCommas(int64_t number);

@@ -25,8 +25,9 @@ struct Solved {
 };
 
 Solved::Solved(const SolveFlags &flags, const Assignments &assignments, bool needSolutions)
-    : model(flags.library, flags.model.seed, assignments) {
-  printNotes(loadWeights(flags.weights, model));
+    : model(flags.library, flags.model.seed, assignments, flags.model.placement) {
+  for (const std::string &note : loadWeights(flags.weights, model))
+    fmt::print(stderr, "note: {}\n", note);
   // The weights have overwritten any scalar parameter that was assigned.
   for (const auto &[name, value] : assignments)
     model.set(name, value);
@@ -43,8 +44,8 @@ Solved::Solved(const SolveFlags &flags, const Assignments &assignments, bool nee
   };
   Progress progress("solve", task->size());
   Stopwatch running;
-  outcomes = runtime::solve(model, examples, flags.model.batch.value_or(defaultSolveBatch), collect,
-                            [&] { progress.update(done); });
+  outcomes = runtime::solve(model, examples, flags.model.batch.value_or(defaultSolveBatch(model)),
+                            collect, [&] { progress.update(done); });
   seconds = running.seconds();
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/task/TrainingStream.h"
 
+#include <atomic>
 #include <csignal>
 #include <ctime>
 #include <numeric>
@@ -34,7 +35,7 @@ double mean(const T *values, int64_t count) {
 /// Means over the slots of the last step.
 Metrics stepMetrics(const Trainer &trainer, double loss) {
   Metrics metrics{{"loss", loss}, {"halted", mean(trainer.halted().data(), trainer.batch())}};
-  for (const Column &metric : trainer.results().metrics.columns) {
+  for (const Column &metric : trainer.summary().metrics.columns) {
     int64_t count = trainer.batch() * metric.elements();
     metrics.emplace_back(metric.name, metric.type == ElementType::F32
                                           ? mean(metric.row<float>(0), count)
@@ -71,7 +72,7 @@ double takeSteps(const TrainFlags &flags, const Task &task, Trainer &trainer, Ru
 } // namespace
 
 int train(const TrainFlags &flags) {
-  Model model(flags.library, flags.model.seed, applyFlags(flags.model));
+  Model model(flags.library, flags.model.seed, applyFlags(flags.model), flags.model.placement);
   model.plan().training();
   if (flags.steps)
     model.set("steps", static_cast<double>(*flags.steps));
@@ -85,7 +86,6 @@ int train(const TrainFlags &flags) {
   recipe["augmentation"] = flags.noAugment ? "off" : "on";
   Trainer trainer(model);
   RunFolder run(flags.out, trainer, recipe);
-  printNotes(run.notes());
   if (trainer.stepsDone() >= steps) {
     fmt::print("{} has finished its {} steps; nothing to do.\n", flags.out, withCommas(steps));
     return 0;

@@ -4,6 +4,7 @@
 #include "runtime/data/SudokuGenerator.h"
 
 #include <CLI/CLI.hpp>
+#include <c10/util/Exception.h>
 
 #include <cstdio>
 #include <iostream>
@@ -34,7 +35,12 @@ void addModelFlags(CLI::App &command, ModelFlags &flags, const std::string &batc
   command.add_option("--batch", flags.batch, batchHelp)->check(count);
   command.add_option("--threads", flags.threads, "Threads (default: one for each core)")
       ->check(CLI::Range(1, maxThreads).description(""));
-  command.add_option("--device", flags.device, "Where to run")->capture_default_str();
+  command.add_option("--device", flags.placement.device,
+                     "cpu, cuda or cuda:N (default: a GPU if there is one)");
+  command.add_option("--precision", flags.placement.precision,
+                     "bf16 or f32 (default: bf16 on a GPU; the CPU has only f32)");
+  command.add_option("--simulator", flags.placement.simulator,
+                     "For tests: a warp simulator to stand in for the GPU");
 }
 
 CLI::App *addTrain(CLI::App &app, TrainFlags &flags) {
@@ -62,7 +68,8 @@ CLI::App *addSolving(CLI::App &app, const std::string &name, const std::string &
   command->add_option(dataName, flags.data, "The examples")->required();
   command->add_option("--limit", flags.limit, "Take only the first examples")->check(count);
   command->add_flag("--json", flags.json, "Print JSON");
-  addModelFlags(*command, flags.model, "The most examples in flight (default: 64)");
+  addModelFlags(*command, flags.model,
+                "The most examples in flight (default: 64, or 768 on a GPU)");
   return command;
 }
 
@@ -74,7 +81,8 @@ CLI::App *addBench(CLI::App &app, BenchFlags &flags) {
       ->capture_default_str();
   command->add_flag("--no-train", flags.noTrain, "Time inference only");
   command->add_flag("--json", flags.json, "Print a line of JSON for each library");
-  addModelFlags(*command, flags.model, "Examples (default: 64, and the program's in training)");
+  addModelFlags(*command, flags.model,
+                "Examples (default: as in eval; in training the program's, up to 64)");
   return command;
 }
 
@@ -143,6 +151,10 @@ int main(int argc, char **argv) {
     return run(argc, argv);
   } catch (const std::bad_alloc &) {
     std::cerr << "error: out of memory\n";
+  } catch (const c10::OutOfMemoryError &) {
+    std::cerr << "error: out of memory on the GPU; use a smaller --batch\n";
+  } catch (const c10::Error &error) {
+    std::cerr << "error: " << error.what_without_backtrace() << '\n';
   } catch (const std::exception &error) {
     std::cerr << "error: " << error.what() << '\n';
   }

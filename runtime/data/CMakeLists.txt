@@ -1,4 +1,3 @@
-find_package(fmt REQUIRED)
 find_package(Iconv REQUIRED)
 
 add_library(LoopData STATIC
@@ -8,4 +7,4 @@ add_library(LoopData STATIC
   SudokuGenerator.cpp
   SudokuSolver.cpp
   TextRows.cpp)
-target_link_libraries(LoopData PRIVATE fmt::fmt Iconv::Iconv)
+target_link_libraries(LoopData PRIVATE Loop::fmt Iconv::Iconv)

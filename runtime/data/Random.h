@@ -1,6 +1,8 @@
 // Random choices that are the same everywhere, which those of <random>'s distributions are not.
 #pragma once
 
+#include "runtime/support/Hash.h"
+
 #include <array>
 #include <cstdint>
 #include <numeric>
@@ -13,10 +15,12 @@ class Random {
 public:
   /// One of a seed's independent streams.
   explicit Random(uint64_t seed, uint64_t stream = 0)
-      : state(mix(mix(seed + increment) + stream)) {}
+      : state(runtime::splitMix(runtime::splitMix(seed) + stream - increment)) {}
 
   /// A number in [0, bound), with a bias below bound / 2^64.
-  int below(int bound) { return static_cast<int>(mix(state += increment) % bound); }
+  int below(int bound) {
+    return static_cast<int>(runtime::splitMix(std::exchange(state, state + increment)) % bound);
+  }
 
   /// The numbers in [0, Size), shuffled.
   template <int Size>
@@ -29,13 +33,7 @@ public:
   }
 
 private:
-  static constexpr uint64_t increment = 0x9e3779b97f4a7c15;
-
-  static uint64_t mix(uint64_t bits) {
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-  }
+  static constexpr uint64_t increment = runtime::splitMixIncrement;
 
   uint64_t state;
 };

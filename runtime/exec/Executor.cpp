@@ -1,8 +1,5 @@
 #include "runtime/exec/Executor.h"
 
-#include "runtime/support/Error.h"
-#include "runtime/support/Hash.h"
-
 #include <algorithm>
 #include <ranges>
 
@@ -68,13 +65,9 @@ void Executor::resolve() {
 void Executor::prepare(Bindings bindings) {
   bindings_ = std::move(bindings);
   resolve();
-  for (const Buffer &buffer : routine_.buffers)
-    if (buffer.role == Role::Option)
-      sharedFrame_.write(&buffer, bindings_.options.at(buffer.name));
-  sharedFrame_.write(routine_.find(Role::Builtin, "step"), static_cast<double>(bindings_.step));
-  sharedFrame_.write(routine_.find(Role::Builtin, "steps"), static_cast<double>(bindings_.steps));
-  sharedFrame_.writeKey(routine_.find(Role::Builtin, "shared_key"),
-                        randomKey(bindings_.seed, Stream::Shared, {bindings_.step}));
+  for (auto [buffer, value] : bindings_.scalars(routine_))
+    sharedFrame_.write(buffer, value);
+  sharedFrame_.writeKey(routine_.find(Role::Builtin, "shared_key"), bindings_.sharedKey());
   runShared(Phase::Prepare, sharedFrame_);
 }
 
@@ -111,15 +104,11 @@ void Executor::runShared(Phase phase, const Frame &frame) {
 void Executor::writeWithoutKernel(const Command &command, void *destination,
                                   int64_t example) const {
   int64_t elements = routine_.buffers[command.buffers.back()].elements();
-  if (!command.kernel) {
+  if (command.kernel)
+    std::copy_n(bindings_.drawn(command.draw, elements, example), elements,
+                static_cast<float *>(destination));
+  else
     std::fill_n(static_cast<uint32_t *>(destination), elements, command.fillBits);
-    return;
-  }
-  const std::vector<float> &supplied = *bindings_.draws.at(command.draw);
-  int64_t first = std::ssize(supplied) == elements ? 0 : example * elements;
-  if (first < 0 || first + elements > std::ssize(supplied))
-    fail("the numbers supplied for draw '{}' have no row for example {}", command.draw, example);
-  std::copy_n(supplied.begin() + first, elements, static_cast<float *>(destination));
 }
 
 void Executor::startTiming() {

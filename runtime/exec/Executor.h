@@ -1,30 +1,21 @@
-// Runs the phases of one routine.
+// Runs the phases of one routine on the CPU.
 #pragma once
 
+#include "runtime/exec/Bindings.h"
+#include "runtime/exec/KernelTimer.h"
 #include "runtime/exec/Team.h"
 #include "runtime/plan/Library.h"
 
 namespace loop::runtime {
 
-/// What all examples share. An executor keeps its copy, and so the memory it points to, alive.
-struct Bindings {
-  std::vector<std::shared_ptr<void>> parameters;
-  std::map<std::string, double> options;
-  /// Numbers that replace a draw: one set for all examples, or a set for each.
-  std::map<std::string, std::shared_ptr<const std::vector<float>>> draws;
-  uint64_t seed = 0;
-  int64_t step = 0;
-  int64_t steps = 0;
-};
-
-class Executor {
+class Executor final : public KernelTimer {
 public:
   /// `routine` belongs to `library`.
   Executor(std::shared_ptr<const Library> library, const Routine &routine);
 
   const Plan &plan() const { return library_->plan(); }
   const Routine &routine() const { return routine_; }
-  uint64_t seed() const { return bindings_.seed; }
+  const Bindings &bindings() const { return bindings_; }
   Team &team() { return team_; }
   /// A frame that holds the shared scopes.
   const Frame &sharedFrame() const { return sharedFrame_; }
@@ -38,9 +29,9 @@ public:
   /// Runs a phase that serves all examples, with the whole team.
   void runShared(Phase phase, const Frame &frame);
 
-  void startTiming();
-  /// Each kernel's part of the elapsed time since `startTiming`, in the plan's order.
-  std::vector<double> kernelSeconds() const;
+  const std::vector<Kernel> &kernels() const override { return plan().kernels; }
+  void startTiming() override;
+  std::vector<double> kernelSeconds() const override;
 
 private:
   /// A parameter's scope has a base of zero, and its address for an offset.

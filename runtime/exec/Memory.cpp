@@ -3,6 +3,8 @@
 #include "abi/library.h"
 #include "runtime/support/Error.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -19,10 +21,10 @@ Arena::Arena(int64_t bytes) : bytes_(bytes) {
 
 void Arena::clear() { std::memset(data(), 0, bytes_); }
 
-double Frame::read(const Buffer &buffer) const {
-  if (buffer.type == ElementType::I32)
-    return *address<int32_t>(buffer);
-  return *address<float>(buffer);
+double readScalar(ElementType type, const void *address) {
+  if (type == ElementType::I32)
+    return *static_cast<const int32_t *>(address);
+  return *static_cast<const float *>(address);
 }
 
 void Frame::write(const Buffer *buffer, double value) const {
@@ -41,6 +43,16 @@ void Frame::writeKey(const Buffer *buffer, uint64_t key) const {
 
 bool allFinite(std::span<const float> values) {
   return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+}
+
+int64_t hostMemoryBytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+void checkSlotsFit(double neededBytes, int64_t availableBytes, std::string_view place) {
+  constexpr double giga = 1e9;
+  if (neededBytes > static_cast<double>(availableBytes))
+    fail("out of memory: the slots need {:.1f} GB, and {} has {:.1f} GB; use a smaller batch or "
+         "shorter segments",
+         neededBytes / giga, place, static_cast<double>(availableBytes) / giga);
 }
 
 } // namespace loop::runtime

@@ -16,7 +16,7 @@ public:
 
   std::byte *data() const { return data_.get(); }
   std::span<float> floats() const {
-    return {reinterpret_cast<float *>(data()), static_cast<size_t>(bytes_ / elementBytes)};
+    return {reinterpret_cast<float *>(data()), bytes_ / sizeof(float)};
   }
   void clear();
 
@@ -28,6 +28,9 @@ private:
   std::unique_ptr<std::byte, Free> data_;
   int64_t bytes_;
 };
+
+/// A scalar of either type.
+double readScalar(ElementType type, const void *address);
 
 /// Where each scope's arena is for one example.
 struct Frame {
@@ -47,8 +50,7 @@ struct Frame {
     return {address<float>(buffer), static_cast<size_t>(buffer.elements())};
   }
 
-  /// A scalar of either type.
-  double read(const Buffer &buffer) const;
+  double read(const Buffer &buffer) const { return readScalar(buffer.type, address(buffer)); }
 
   /// These do nothing for null, which stands for a value that the routine never reads.
   void write(const Buffer *buffer, double value) const;
@@ -56,5 +58,10 @@ struct Frame {
 };
 
 bool allFinite(std::span<const float> values);
+
+int64_t hostMemoryBytes();
+
+/// Refuses slots that need more memory than `place` has for them, before any of it is touched.
+void checkSlotsFit(double neededBytes, int64_t availableBytes, std::string_view place);
 
 } // namespace loop::runtime

@@ -1,10 +1,5 @@
 #include "runtime/exec/Slot.h"
 
-#include "runtime/support/Error.h"
-#include "runtime/support/Hash.h"
-
-#include <unistd.h>
-
 namespace loop::runtime {
 
 Adjoints::Adjoints(const Routine &routine)
@@ -28,15 +23,10 @@ Slot::Slot(Executor &executor, int64_t tapeLength)
 }
 
 void Slot::checkMemory(const Routine &routine, int64_t count, int64_t tapeLength) {
-  constexpr double giga = 1e9;
-  auto size = [&](Scope scope) { return static_cast<double>(routine.arenaBytes[scope]) / giga; };
-  double needed = count * (size(Scope::Slot) + (tapeLength + 2) * size(Scope::State) +
-                           std::max<int64_t>(tapeLength, 1) * size(Scope::Tape));
-  double present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / giga;
-  if (needed > present)
-    fail("out of memory: the slots need {:.1f} GB, and this machine has {:.1f} GB; use a smaller "
-         "batch or shorter segments",
-         needed, present);
+  auto size = [&](Scope scope) { return static_cast<double>(routine.arenaBytes[scope]); };
+  checkSlotsFit(count * (size(Scope::Slot) + (tapeLength + 2) * size(Scope::State) +
+                         std::max<int64_t>(tapeLength, 1) * size(Scope::Tape)),
+                hostMemoryBytes(), "this machine");
 }
 
 Frame Slot::frameAt(int64_t position) const {
@@ -55,7 +45,7 @@ void Slot::moveTo(int64_t position) {
 void Slot::begin(Visit visit, const Table &inputs, int64_t row) {
   moveTo(0);
   frame_.example = visit.example;
-  frame_.writeKey(key_, randomKey(executor_.seed(), Stream::Example, {visit.example, visit.step}));
+  frame_.writeKey(key_, executor_.bindings().exampleKey(visit));
   inputs.load(row, frame_);
 }
 
@@ -100,7 +90,7 @@ void Slot::step(Worker &worker, int64_t iterations) {
 void Slot::readout(Worker &worker) { executor_.run(Phase::Readout, frame_, worker); }
 
 void Slot::backward(Worker &worker, Adjoints &adjoints, const Arena &sharedGradient) {
-  auto run = [&](Phase phase, int64_t position) {
+  forEachBackwardPhase(position_, [&](Phase phase, int64_t position) {
     Frame frame = frameAt(position);
     frame.bind(Scope::SlotGradient, adjoints.slot);
     frame.bind(Scope::StateGradient, adjoints.state);
@@ -108,11 +98,7 @@ void Slot::backward(Worker &worker, Adjoints &adjoints, const Arena &sharedGradi
     frame.bind(Scope::SharedGradient, sharedGradient);
     executor_.run(phase, frame, worker);
     std::swap(adjoints.state, adjoints.nextState);
-  };
-  run(Phase::ReadoutBackward, position_);
-  for (int64_t position = position_ - 1; position > 0; --position)
-    run(Phase::StepBackward, position);
-  run(Phase::AdmitBackward, 0);
+  });
 }
 
 const Buffer *Slot::halt() const {

@@ -6,11 +6,15 @@
 
 namespace loop::runtime {
 
-/// One stay of an example in a slot. With the seed, it keys the example's random numbers.
-struct Visit {
-  int64_t example = 0;
-  int64_t step = 0; ///< The optimiser step at which it began, or 0 in inference.
-};
+/// Calls `run` with each backward phase of an example and the position of its forward phase. A
+/// position is 0 before admission, and then 1 more than the steps taken.
+template <typename Run>
+void forEachBackwardPhase(int64_t lastPosition, Run run) {
+  run(Phase::ReadoutBackward, lastPosition);
+  for (int64_t position = lastPosition - 1; position > 0; --position)
+    run(Phase::StepBackward, position);
+  run(Phase::AdmitBackward, 0);
+}
 
 /// The gradients that pass along one example's backward phases.
 struct Adjoints {
@@ -54,7 +58,7 @@ private:
   std::vector<const Buffer *> halts_;
   Arena values_;
   std::vector<Arena> states_, tapes_; ///< Rings, indexed by position.
-  int64_t position_ = 0;              ///< 0 before admission, then 1 more than the steps taken.
+  int64_t position_ = 0;
   Frame frame_;
 };
 

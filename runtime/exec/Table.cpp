@@ -21,9 +21,9 @@ void Table::store(int64_t row, const Frame &from) {
     std::memcpy(column.row(row), from.address(column), column.bytes());
 }
 
-void Table::copyRow(int64_t row, const Table &from) {
+void Table::copyRow(int64_t row, const Table &from, int64_t fromRow) {
   for (size_t index = 0; index < columns.size(); ++index)
-    std::memcpy(columns[index].row(row), from.columns[index].row(row), columns[index].bytes());
+    std::memcpy(columns[index].row(row), from.columns[index].row(fromRow), columns[index].bytes());
 }
 
 void Examples::checkTokens(const Plan &plan) const {
@@ -45,7 +45,7 @@ Results::Results(const Routine &routine, int64_t rows)
       halts(routine.withRole(Role::Halt), rows), loss(routine.withRole(Role::Loss), rows) {}
 
 void Results::store(int64_t row, const Frame &from) {
-  for (Table *table : {&readouts, &metrics, &states, &halts, &loss})
+  for (Table *table : tables())
     table->store(row, from);
 }
 

@@ -13,6 +13,7 @@ struct Column : Buffer {
   T *row(int64_t index) const {
     return reinterpret_cast<T *>(memory->data() + index * bytes());
   }
+  double scalar(int64_t index) const { return readScalar(type, row(index)); }
 };
 
 struct Table {
@@ -26,7 +27,7 @@ struct Table {
   void load(int64_t row, const Frame &into) const;
   void store(int64_t row, const Frame &from);
   /// `from` has the same columns.
-  void copyRow(int64_t row, const Table &from);
+  void copyRow(int64_t row, const Table &from, int64_t fromRow);
 };
 
 /// Examples on their way into a routine.
@@ -51,7 +52,14 @@ struct Results {
   Table readouts, metrics, states, halts, loss;
 
   Results(const Routine &routine, int64_t rows);
+  std::array<Table *, 5> tables() { return {&readouts, &metrics, &states, &halts, &loss}; }
   void store(int64_t row, const Frame &from);
+};
+
+/// The gradients that enter and leave a segment, a row for each example. A seed that has no column
+/// is zero, and an input's gradient is kept only if it has one.
+struct ExampleGradients {
+  Table loss, readouts, inputs;
 };
 
 } // namespace loop::runtime

@@ -1,5 +1,7 @@
 #include "runtime/model/Model.h"
 
+#include "runtime/device/Device.h"
+#include "runtime/exec/Executor.h"
 #include "runtime/model/Tensors.h"
 #include "runtime/support/Error.h"
 
@@ -9,24 +11,36 @@
 
 namespace loop::runtime {
 
-Model::Model(const std::filesystem::path &library, uint64_t seed, const Assignments &assignments)
-    : library_(std::make_shared<Library>(library)) {
+static c10::Device locationOf(const Model &model) {
+  return model.device() ? model.device()->location() : at::kCPU;
+}
+
+Model::Model(const std::filesystem::path &library, uint64_t seed, const Assignments &assignments,
+             const Placement &placement)
+    : library_(std::make_shared<Library>(library)), device_(openDevice(placement, library_)) {
   bindings_.seed = seed;
   bindings_.options = plan().options;
   for (const Parameter &parameter : plan().parameters)
-    parameters_.push_back(
-        at::zeros(parameter.shape, at::kFloat).requires_grad_(parameter.optimizer.has_value()));
+    parameters_.push_back(at::zeros(parameter.shape, at::kFloat));
 
   for (const auto &[name, value] : assignments)
     if (isOptionOrSetting(name))
       setOptionOrSetting(name, value);
   Executor(library_, plan().initialize).prepare(bindingsAt(0, totalSteps()));
+  for (size_t index = 0; index < parameters_.size(); ++index)
+    parameters_[index] = parameters_[index]
+                             .to(locationOf(*this))
+                             .requires_grad_(plan().parameters[index].optimizer.has_value());
   for (const auto &[name, value] : assignments)
     if (!isOptionOrSetting(name))
       set(name, value);
 }
 
 Model::~Model() = default;
+
+std::string Model::deviceName() const { return device_ ? device_->name() : "cpu"; }
+
+Precision Model::precision() const { return device_ ? device_->precision() : Precision::F32; }
 
 Tensors Model::namedParameters() const {
   Tensors named;
@@ -66,6 +80,8 @@ void Model::setOptionOrSetting(const std::string &name, double value) {
     values = before;
     throw;
   }
+  if (options().contains(name))
+    assignedOptions_.insert(name);
 }
 
 void Model::set(const std::string &name, double value) {
@@ -127,6 +143,16 @@ void Model::supplyDraw(const std::string &name, std::vector<float> values) {
 }
 
 Bindings Model::bindings(int64_t step) const {
+  for (size_t index = 0; index < parameters_.size(); ++index) {
+    // Python can put other data behind a leaf.
+    const at::Tensor &tensor = parameters_[index];
+    const Parameter &parameter = plan().parameters[index];
+    if (tensor.device() != locationOf(*this) || tensor.scalar_type() != at::kFloat ||
+        !tensor.is_contiguous() || tensor.sizes() != parameter.shape ||
+        reinterpret_cast<uintptr_t>(tensor.data_ptr()) % LOOP_ALIGNMENT != 0)
+      fail("parameter '{}' must stay a dense, aligned f32 tensor of shape {} on {}", parameter.name,
+           parameter.shape, locationOf(*this).str());
+  }
   int64_t steps = totalSteps();
   return bindingsAt(step == 0 ? steps : step, steps);
 }
@@ -135,17 +161,8 @@ Bindings Model::bindingsAt(int64_t step, int64_t steps) const {
   Bindings bindings = bindings_;
   bindings.step = step;
   bindings.steps = steps;
-  for (size_t index = 0; index < parameters_.size(); ++index) {
-    // Python can put other data behind a leaf.
-    const at::Tensor &tensor = parameters_[index];
-    const Parameter &parameter = plan().parameters[index];
-    if (!tensor.is_cpu() || tensor.scalar_type() != at::kFloat || !tensor.is_contiguous() ||
-        tensor.sizes() != parameter.shape ||
-        reinterpret_cast<uintptr_t>(tensor.data_ptr()) % LOOP_ALIGNMENT != 0)
-      fail("parameter '{}' must stay a dense, aligned f32 tensor of shape {} on the CPU",
-           parameter.name, parameter.shape);
+  for (const at::Tensor &tensor : parameters_)
     bindings.parameters.emplace_back(tensor.data_ptr(), [storage = tensor.storage()](void *) {});
-  }
   return bindings;
 }
 

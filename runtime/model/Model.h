@@ -1,8 +1,11 @@
 // A library with values for its parameters, options and settings.
 #pragma once
 
-#include "runtime/exec/Executor.h"
+#include "runtime/device/Placement.h"
+#include "runtime/exec/Bindings.h"
 #include "runtime/model/Settings.h"
+
+#include <set>
 
 namespace at {
 class Tensor;
@@ -18,17 +21,24 @@ public:
   /// Loads a library and draws its initial parameters. Each assignment is as for `set`, and
   /// options have their new values by the time that the parameters are drawn.
   explicit Model(const std::filesystem::path &library, uint64_t seed = 0,
-                 const Assignments &assignments = {});
+                 const Assignments &assignments = {}, const Placement &placement = {});
   Model(const Model &) = delete;
   Model &operator=(const Model &) = delete;
   ~Model();
 
   const std::shared_ptr<const Library> &library() const { return library_; }
   const Plan &plan() const { return library_->plan(); }
+  /// The GPU that it runs on, or null for the CPU.
+  const std::shared_ptr<Device> &device() const { return device_; }
+  /// Such as "cpu" or "cuda:0".
+  std::string deviceName() const;
+  Precision precision() const;
   uint64_t seed() const { return bindings_.seed; }
   const std::map<std::string, double> &options() const { return bindings_.options; }
+  /// The options that have been set, even to their defaults.
+  const std::set<std::string> &assignedOptions() const { return assignedOptions_; }
 
-  /// Autograd leaves, in the plan's order.
+  /// Autograd leaves on the model's device, in the plan's order.
   const std::vector<at::Tensor> &parameters() const { return parameters_; }
   Tensors namedParameters() const;
   void setParameter(const std::string &name, const at::Tensor &value);
@@ -52,9 +62,11 @@ private:
   int64_t totalSteps() const;
 
   std::shared_ptr<const Library> library_;
+  std::shared_ptr<Device> device_;
   std::vector<at::Tensor> parameters_;
   Bindings bindings_;
   std::map<std::string, double> overrides_;
+  std::set<std::string> assignedOptions_;
 };
 
 } // namespace loop::runtime

@@ -6,12 +6,17 @@
 
 namespace loop::runtime {
 
+at::ScalarType scalarType(ElementType type) {
+  return type == ElementType::F32   ? at::kFloat
+         : type == ElementType::I32 ? at::kInt
+                                    : at::kBFloat16;
+}
+
 static at::Tensor toTensor(const Column &column, int64_t rows) {
   Shape shape = column.shape;
   shape.insert(shape.begin(), rows);
   return at::from_blob(
-      column.row(0), shape, [memory = column.memory](void *) {},
-      column.type == ElementType::F32 ? at::kFloat : at::kInt);
+      column.row(0), shape, [memory = column.memory](void *) {}, scalarType(column.type));
 }
 
 Tensors toTensors(const Table &table) {
@@ -37,7 +42,7 @@ Table toTable(const Routine &routine, Role role, const Tensors &tensors, int64_t
 
   Table table(buffers, rows);
   for (const Column &column : table.columns) {
-    at::Tensor from = tensors.at(column.name).detach(), to = toTensor(column, rows);
+    at::Tensor from = tensors.at(column.name).detach().cpu(), to = toTensor(column, rows);
     if (from.sizes() != to.sizes())
       fail("'{}' must have the shape {}, not {}", column.name, to.sizes().vec(),
            from.sizes().vec());

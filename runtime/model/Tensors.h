@@ -8,6 +8,8 @@
 
 namespace loop::runtime {
 
+at::ScalarType scalarType(ElementType type);
+
 /// Views that share the table's memory and keep it alive, with a leading axis for its rows.
 Tensors toTensors(const Table &table);
 

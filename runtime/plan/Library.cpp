@@ -2,7 +2,6 @@
 
 #include "runtime/support/Error.h"
 #include "runtime/support/Files.h"
-#include "runtime/support/Hash.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -70,19 +69,17 @@ Library::Library(const std::filesystem::path &path) : image_(std::make_unique<Im
   if (!image_->load(bytes))
     fail("cannot load {}: {}", name, dlerror());
 
-  const auto *exported = static_cast<const LoopLibrary *>(image_->symbol(LOOP_LIBRARY_SYMBOL));
-  if (!exported)
+  exported_ = static_cast<const LoopLibrary *>(image_->symbol(LOOP_LIBRARY_SYMBOL));
+  if (!exported_)
     fail("{} is not a library that loopc wrote", name);
-  if (exported->format != LOOP_LIBRARY_FORMAT)
+  if (exported_->format != LOOP_LIBRARY_FORMAT)
     fail("{} has format {}, and this runtime reads format {}; compile it with the matching loopc",
-         name, exported->format, LOOP_LIBRARY_FORMAT);
+         name, exported_->format, LOOP_LIBRARY_FORMAT);
   try {
-    plan_ = parsePlan(exported->plan);
+    plan_ = parsePlan(exported_->plan);
   } catch (const std::exception &error) {
     fail("the plan in {} is damaged: {}", name, error.what());
   }
-  kernels_ = exported->cpu_kernels;
-  fingerprint_ = hashBytes(bytes);
 }
 
 Library::~Library() = default;

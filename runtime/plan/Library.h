@@ -16,17 +16,17 @@ public:
   ~Library();
 
   const Plan &plan() const { return plan_; }
-  LoopCpuKernel kernel(size_t index) const { return kernels_[index]; }
-  /// A hash of the file.
-  uint64_t fingerprint() const { return fingerprint_; }
+  LoopCpuKernel kernel(size_t index) const { return exported_->cpu_kernels[index]; }
+  const char *ptx(Precision precision) const {
+    return precision == Precision::F32 ? exported_->ptx : exported_->ptx_bf16;
+  }
 
 private:
   class Image;
 
   std::unique_ptr<Image> image_;
   Plan plan_;
-  const LoopCpuKernel *kernels_;
-  uint64_t fingerprint_;
+  const LoopLibrary *exported_;
 };
 
 } // namespace loop::runtime

@@ -45,7 +45,8 @@ constexpr std::string_view roleNames[] = {"parameter",
 constexpr std::string_view phaseNames[] = {
     "prepare",          "admit",          "step",          "readout",
     "prepare_backward", "admit_backward", "step_backward", "readout_backward"};
-constexpr std::string_view typeNames[] = {"f32", "i32"};
+constexpr std::string_view typeNames[] = {"f32", "i32", "bf16"};
+constexpr std::string_view operationNames[] = {"matmul", "attention", "attention_backward"};
 constexpr std::string_view optimizerNames[] = {"adamw", "muon", "sign_descent"};
 
 template <typename Enum>
@@ -89,14 +90,37 @@ Buffer parseBuffer(const Json &json, const Routine &routine, const Plan &plan) {
   return buffer;
 }
 
-Command parseCommand(const Json &json, const Routine &routine, const Plan &plan) {
+Kernel parseKernel(const Json &json) {
+  Kernel kernel{json.at("name"),
+                json.at("kind"),
+                json.at("bytes"),
+                json.at("sources"),
+                json.value("tiles", int64_t{0}),
+                json.value("workspace", int64_t{0}),
+                json.value("blocks", int64_t{0}),
+                json.value("threads", int64_t{0}),
+                std::nullopt};
+  if (!json.contains("call"))
+    return kernel;
+  const Json &call = json.at("call");
+  kernel.call = {parseEnum<Operation>(operationNames, call.at("operation")),
+                 {},
+                 call.value("accumulate", false),
+                 call.value("scale", 1.0)};
+  for (const Json &operand : call.at("operands"))
+    kernel.call->operands.push_back(
+        {operand.at("buffer"), operand.at("offset"), operand.at("shape"), operand.at("strides")});
+  return kernel;
+}
+
+Command parseCommand(const Json &json, const Routine &routine, const Target &target) {
   Command command;
   if (json.contains("fill")) {
     command.buffers = {parseIndex(json.at("fill"), routine.buffers.size(), "buffer")};
     command.fillBits = json.at("value");
     return command;
   }
-  command.kernel = parseIndex(json.at("kernel"), plan.kernels.size(), "kernel");
+  command.kernel = parseIndex(json.at("kernel"), target.kernels.size(), "kernel");
   for (const Json &buffer : json.at("buffers"))
     command.buffers.push_back(parseIndex(buffer, routine.buffers.size(), "buffer"));
   command.draw = json.value("draw", "");
@@ -105,7 +129,7 @@ Command parseCommand(const Json &json, const Routine &routine, const Plan &plan)
   return command;
 }
 
-Routine parseRoutine(const Json &json, const Plan &plan) {
+Routine parseRoutine(const Json &json, const Target &target, const Plan &plan) {
   Routine routine;
   for (const auto &[scope, bytes] : json.at("arenas").items())
     routine.arenaBytes[parseEnum<Scope>(scopeNames, scope)] = bytes;
@@ -116,8 +140,17 @@ Routine parseRoutine(const Json &json, const Plan &plan) {
   for (const auto &[phase, commands] : json.at("phases").items())
     for (const Json &command : commands)
       routine.phases[parseEnum<Phase>(phaseNames, phase)].push_back(
-          parseCommand(command, routine, plan));
+          parseCommand(command, routine, target));
   return routine;
+}
+
+void parseTarget(const Json &json, const Plan &plan, Target &target) {
+  for (const Json &entry : json.at("kernels"))
+    target.kernels.push_back(parseKernel(entry));
+  const Json &routines = json.at("routines");
+  target.solve = parseRoutine(routines.at("solve"), target, plan);
+  if (routines.contains("train"))
+    target.train = parseRoutine(routines.at("train"), target, plan);
 }
 
 void parseTables(const Json &json, Plan &plan) {
@@ -141,26 +174,30 @@ Plan parsePlan(std::string_view text) {
   const Json json = Json::parse(text);
   Plan plan;
   plan.solver = json.at("solver");
+  plan.program = json.at("program");
+  plan.compiler = json.at("compiler");
   plan.sizes = json.at("sizes");
   plan.cpu = json.at("cpu");
   plan.fused = json.at("fused");
   parseTables(json, plan);
 
-  const Json &target = json.at("targets").at("cpu");
-  for (const Json &entry : target.at("kernels"))
-    plan.kernels.push_back({entry.at("name"), entry.at("kind"), entry.at("tiles"),
-                            entry.at("workspace"), entry.at("bytes"), entry.at("sources")});
-  const Json &routines = target.at("routines");
-  plan.initialize = parseRoutine(routines.at("initialize"), plan);
-  plan.settings = parseRoutine(routines.at("settings"), plan);
-  plan.solve = parseRoutine(routines.at("solve"), plan);
-  if (routines.contains("train"))
-    plan.train = parseRoutine(routines.at("train"), plan);
+  const Json &targets = json.at("targets"), &routines = targets.at("cpu").at("routines");
+  parseTarget(targets.at("cpu"), plan, plan);
+  plan.initialize = parseRoutine(routines.at("initialize"), plan, plan);
+  plan.settings = parseRoutine(routines.at("settings"), plan, plan);
+  for (auto [name, precision] : {std::pair("cuda", Precision::F32), {"cuda_bf16", Precision::BF16}})
+    if (targets.contains(name))
+      parseTarget(targets.at(name), plan, plan.gpuTargets[precision]);
   return plan;
 }
 
 int64_t Array::elements() const {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+bool Buffer::isShared() const {
+  return scope == Scope::Parameter || scope == Scope::Shared || scope == Scope::SharedScratch ||
+         scope == Scope::SharedGradient;
 }
 
 const Buffer *Routine::find(Role role, std::string_view name) const {
@@ -197,5 +234,8 @@ std::optional<OptimizerKind> Plan::optimizerOf(const Parameter &parameter) const
 
 std::string_view toString(ElementType type) { return typeNames[static_cast<size_t>(type)]; }
 std::string_view toString(OptimizerKind kind) { return optimizerNames[static_cast<size_t>(kind)]; }
+std::string_view toString(Precision precision) {
+  return precision == Precision::F32 ? "f32" : "bf16";
+}
 
 } // namespace loop::runtime

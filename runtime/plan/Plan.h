@@ -1,4 +1,4 @@
-// The plan of a compiled library, for the CPU target. docs/library-format.md gives its meaning.
+// The plan of a compiled library. docs/library-format.md gives its meaning.
 #pragma once
 
 #include <array>
@@ -55,7 +55,9 @@ enum class Phase : uint8_t {
   ReadoutBackward,
 };
 
-enum class ElementType : uint8_t { F32, I32 };
+enum class ElementType : uint8_t { F32, I32, BF16 };
+enum class Precision : uint8_t { F32, BF16 };
+enum class Operation : uint8_t { Matmul, Attention, AttentionBackward };
 enum class OptimizerKind : uint8_t { AdamW, Muon, SignDescent };
 
 /// An array with an entry for each enumerator up to `last`.
@@ -73,7 +75,6 @@ template <typename T>
 using PerPhase = EnumArray<Phase::ReadoutBackward, T>;
 
 using Shape = std::vector<int64_t>;
-constexpr int64_t elementBytes = 4;
 
 /// A named, dense, row-major array.
 struct Array {
@@ -82,7 +83,7 @@ struct Array {
   ElementType type = ElementType::F32;
 
   int64_t elements() const;
-  int64_t bytes() const { return elements() * elementBytes; }
+  int64_t bytes() const { return elements() * (type == ElementType::BF16 ? 2 : 4); }
 };
 
 struct Parameter : Array {
@@ -100,15 +101,34 @@ struct Buffer : Array {
   Scope scope = Scope::Scratch;
   int64_t offset = 0;
   size_t parameter = 0; ///< In the parameter scope, an index into the plan's parameters.
+
+  /// Whether there is one for the model, and not one for each example.
+  bool isShared() const;
+};
+
+/// A kernel of a GPU target that a vendor library runs.
+struct VendorCall {
+  /// A view, in elements, of one of the command's buffers.
+  struct Operand {
+    size_t buffer = 0;
+    int64_t offset = 0;
+    Shape shape, strides;
+  };
+
+  Operation operation = Operation::Matmul;
+  std::vector<Operand> operands;
+  bool accumulate = false;
+  double scale = 1;
 };
 
 struct Kernel {
   std::string name;
   std::string kind;
-  int64_t tiles = 0;
-  int64_t workspace = 0;
   int64_t bytes = 0;
   std::vector<std::string> sources;
+  int64_t tiles = 0, workspace = 0; ///< On a CPU.
+  int64_t blocks = 0, threads = 0;  ///< On a GPU, unless it has a call.
+  std::optional<VendorCall> call;
 };
 
 struct Command {
@@ -130,8 +150,18 @@ struct Routine {
   std::map<std::string, Shape> draws() const;
 };
 
-struct Plan {
+/// The code for one kind of device.
+struct Target {
+  std::vector<Kernel> kernels;
+  Routine solve;
+  std::optional<Routine> train;
+};
+
+/// As a target, the CPU's. Its buffers also describe the values that go to and come from a GPU.
+struct Plan : Target {
   std::string solver;
+  std::string program; ///< A hash of what the solver computes, which another `compiler` may change.
+  std::string compiler; ///< Its version.
   std::map<std::string, std::string> sizes;
   std::string cpu;
   bool fused = true;
@@ -139,9 +169,8 @@ struct Plan {
   std::map<std::string, double> options; ///< With their defaults.
   std::vector<Input> inputs;
   std::vector<OptimizerKind> optimizers;
-  std::vector<Kernel> kernels;
-  Routine initialize, settings, solve;
-  std::optional<Routine> train;
+  Routine initialize, settings;
+  std::map<Precision, Target> gpuTargets;
 
   /// The `train` routine, or an error that says the solver has none.
   const Routine &training() const;
@@ -153,6 +182,7 @@ Plan parsePlan(std::string_view json);
 
 std::string_view toString(ElementType type);
 std::string_view toString(OptimizerKind kind);
+std::string_view toString(Precision precision);
 
 /// The item called `name`, or null.
 template <typename Items>

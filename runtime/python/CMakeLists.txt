@@ -1,13 +1,16 @@
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(pybind11 CONFIG REQUIRED)
+# The version that PyTorch was built with, which its wheels carry.
+find_path(pybind11_INCLUDE_DIR pybind11/pybind11.h PATHS ${TORCH_INSTALL_PREFIX}/include NO_DEFAULT_PATH)
+find_headers(pybind11 pybind11/pybind11.h)
 find_library(TORCH_PYTHON_LIBRARY torch_python REQUIRED HINTS ${TORCH_INSTALL_PREFIX}/lib)
 
 set(package ${PROJECT_BINARY_DIR}/python/looplang)
-pybind11_add_module(looplang_runtime NO_EXTRAS Module.cpp)
+Python_add_library(looplang_runtime MODULE WITH_SOABI Module.cpp)
 set_target_properties(looplang_runtime PROPERTIES
+  CXX_VISIBILITY_PRESET hidden
   OUTPUT_NAME _runtime
   LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(looplang_runtime PRIVATE LoopRuntime ${TORCH_PYTHON_LIBRARY})
+target_link_libraries(looplang_runtime PRIVATE LoopRuntime Loop::pybind11 ${TORCH_PYTHON_LIBRARY})
 
 foreach(file __init__.py _runtime.pyi)
   configure_file(looplang/${file} ${package}/${file} COPYONLY)

@@ -1,4 +1,5 @@
 // The module looplang._runtime. looplang/_runtime.pyi documents it.
+#include "runtime/checkpoint/Checkpoint.h"
 #include "runtime/exec/Threads.h"
 #include "runtime/solve/Slots.h"
 #include "runtime/solve/Solve.h"
@@ -24,9 +25,10 @@ struct Solution {
   std::vector<std::string> status;
 };
 
+/// Copies on the CPU.
 Tensors cloned(Tensors tensors) {
   for (auto &[name, tensor] : tensors)
-    tensor = tensor.detach().clone();
+    tensor = tensor.detach().to(at::Device(at::kCPU), tensor.scalar_type(), false, /*copy=*/true);
   return tensors;
 }
 
@@ -37,7 +39,7 @@ void raisePendingSignal() {
 }
 
 Solution solveTensors(const Model &model, const Tensors &inputs, const Tensors &states,
-                      int64_t batch) {
+                      std::optional<int64_t> batch) {
   const Routine &routine = model.plan().solve;
   const Examples examples = toExamples(model.plan(), routine, inputs, states);
   Table readouts(routine.withRole(Role::Readout), examples.size());
@@ -47,7 +49,8 @@ Solution solveTensors(const Model &model, const Tensors &inputs, const Tensors &
     metrics.store(row, frame);
   };
   Solution solution{toTensors(readouts), toTensors(metrics), {}, {}};
-  for (const Outcome &outcome : solve(model, examples, batch, collect, raisePendingSignal)) {
+  for (const Outcome &outcome : solve(model, examples, batch.value_or(defaultSolveBatch(model)),
+                                      collect, raisePendingSignal)) {
     solution.iterations.push_back(outcome.iterations);
     solution.status.emplace_back(outcome.status);
   }
@@ -56,7 +59,14 @@ Solution solveTensors(const Model &model, const Tensors &inputs, const Tensors &
 
 void bindModel(py::module_ &module) {
   py::class_<Model>(module, "Model")
-      .def(py::init<const std::filesystem::path &, uint64_t>(), "library"_a, "seed"_a = 0)
+      .def(py::init([](const std::filesystem::path &library, uint64_t seed,
+                       const std::string &device, const std::optional<std::string> &precision,
+                       const std::optional<std::filesystem::path> &simulator) {
+             return std::make_unique<Model>(library, seed, Assignments(),
+                                            Placement{device, precision, simulator});
+           }),
+           "library"_a, "seed"_a = 0, "device"_a = "cpu", "precision"_a = py::none(),
+           "simulator"_a = py::none())
       .def("parameters", &Model::namedParameters)
       .def("set_parameter", &Model::setParameter, "name"_a, "value"_a)
       .def("set", &Model::set, "name"_a, "value"_a)
@@ -88,14 +98,14 @@ void bindSlots(py::module_ &module) {
       .def(py::init(
                [](const Model &model, const Tensors &inputs, const Tensors &states, bool training) {
                  const Routine &routine = training ? model.plan().training() : model.plan().solve;
-                 return std::make_unique<Slots>(
-                     model, toExamples(model.plan(), routine, inputs, states), training ? 1 : 0);
+                 return Slots::admit(model, toExamples(model.plan(), routine, inputs, states),
+                                     training ? 1 : 0);
                }),
            "model"_a, "inputs"_a, "states"_a = Tensors(), "training"_a = false)
       .def("step", &Slots::step, "iterations"_a = 1, WithoutGil())
       .def(
           "state",
-          [](const Slots &slots, const std::string &name) {
+          [](Slots &slots, const std::string &name) {
             const Table states = slots.states();
             if (!findNamed(states.columns, name))
               fail("'{}' is not one of: {}", name, fmt::join(namesOf(states.columns), ", "));
@@ -105,8 +115,7 @@ void bindSlots(py::module_ &module) {
       .def(
           "set_state",
           [](Slots &slots, const std::string &name, const at::Tensor &value) {
-            slots.setStates(
-                toTable(slots.executor().routine(), Role::State, {{name, value}}, slots.size()));
+            slots.setStates(toTable(slots.routine(), Role::State, {{name, value}}, slots.size()));
           },
           "name"_a, "value"_a)
       .def("read", [](Slots &slots) { return TensorResults(slots.read()); }, WithoutGil());
@@ -129,7 +138,7 @@ void bindTrainer(py::module_ &module) {
           "inputs"_a, "states"_a = Tensors(), "examples"_a = std::vector<int64_t>(), WithoutGil())
       .def_property_readonly("steps_done", &Trainer::stepsDone)
       .def("results",
-           [](const Trainer &trainer) {
+           [](Trainer &trainer) {
              TensorResults results(trainer.results());
              for (Tensors *tensors :
                   {&results.readouts, &results.metrics, &results.states, &results.halts})
@@ -141,8 +150,21 @@ void bindTrainer(py::module_ &module) {
            [](const Trainer &trainer) {
              return std::vector<bool>(trainer.halted().begin(), trainer.halted().end());
            })
+      .def(
+          "save",
+          [](Trainer &trainer, const std::filesystem::path &path) {
+            saveCheckpoint(path, trainer, describe(trainer.model()));
+          },
+          "path"_a)
+      .def(
+          "restore",
+          [](Trainer &trainer, const std::filesystem::path &path) {
+            restoreCheckpoint(path, trainer, describe(trainer.model()));
+          },
+          "path"_a)
       .def("examples", &Trainer::examples)
-      .def("gradients", [](const Trainer &trainer) { return trainer.optimizer().gradients(); })
+      .def("gradients",
+           [](const Trainer &trainer) { return cloned(trainer.optimizer().gradients()); })
       .def("ema", [](const Trainer &trainer) {
         Tensors weights = trainer.optimizer().averages();
         weights.merge(trainer.model().namedParameters());
@@ -172,7 +194,7 @@ PYBIND11_MODULE(_runtime, module) {
   bindSlots(module);
   bindTrainer(module);
   module.def("solve", solveTensors, "model"_a, "inputs"_a, "states"_a = Tensors(),
-             "batch"_a = defaultSolveBatch, WithoutGil());
+             "batch"_a = py::none(), WithoutGil());
   module.def("segment", runSegment, "model"_a, "inputs"_a, "states"_a = Tensors(), "step"_a = 1,
              WithoutGil());
 }

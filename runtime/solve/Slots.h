@@ -1,7 +1,8 @@
 // A whole batch that its owner iterates by hand, with halting off.
 #pragma once
 
-#include "runtime/exec/Slot.h"
+#include "runtime/exec/KernelTimer.h"
+#include "runtime/exec/Table.h"
 #include "runtime/model/Model.h"
 
 namespace loop::runtime {
@@ -10,22 +11,40 @@ class Slots {
 public:
   /// Admits each example to a slot of its own. `step` is 0 for the `solve` routine, or else the
   /// optimiser step for `train`. The slots keep what backward needs for `tapeLength` iterations.
-  Slots(const Model &model, const Examples &examples, int64_t step = 0, int64_t tapeLength = 0);
+  static std::unique_ptr<Slots> admit(const Model &model, const Examples &examples,
+                                      int64_t step = 0, int64_t tapeLength = 0);
+  virtual ~Slots() = default;
 
-  int64_t size() const { return std::ssize(slots_); }
-  Slot &operator[](int64_t row) { return slots_[row]; }
-  Executor &executor() { return executor_; }
+  int64_t size() const { return size_; }
+  const Plan &plan() const { return library_->plan(); }
+  /// The CPU's, which describes the tables that go in and out.
+  const Routine &routine() const { return routine_; }
+  virtual KernelTimer &timer() = 0;
 
-  void step(int64_t iterations);
+  virtual void step(int64_t iterations) = 0;
   /// Runs the readout. Iteration can go on afterwards.
-  Results read();
+  virtual Results read() = 0;
 
-  Table states() const;
-  void setStates(const Table &states);
+  virtual Table states() = 0;
+  virtual void setStates(const Table &states) = 0;
+
+  /// Runs every backward phase, after `read`.
+  virtual void backward(ExampleGradients &gradients) = 0;
+  /// On the model's device, from the last backward pass; null if no gradient reaches it.
+  virtual float *parameterGradient(const std::string &name) const = 0;
+
+protected:
+  Slots(const Model &model, int64_t size, int64_t step);
 
 private:
-  Executor executor_;
-  std::vector<Slot> slots_;
+  static std::unique_ptr<Slots> onCpu(const Model &, const Examples &, int64_t step,
+                                      int64_t tapeLength);
+  static std::unique_ptr<Slots> onGpu(const Model &, const Examples &, int64_t step,
+                                      int64_t tapeLength);
+
+  std::shared_ptr<const Library> library_;
+  const Routine &routine_;
+  int64_t size_;
 };
 
 } // namespace loop::runtime

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "runtime/exec/Table.h"
+#include "runtime/exec/Team.h"
 #include "runtime/model/Model.h"
 
 namespace loop::runtime {
 
-constexpr int64_t defaultSolveBatch = 64;
+/// How many examples to keep in flight, unless the user says.
+inline int64_t defaultSolveBatch(const Model &model) { return model.device() ? 768 : 64; }
 
 struct Outcome {
   int64_t iterations = 0;
@@ -18,7 +20,7 @@ struct Outcome {
 using Collect = std::function<void(int64_t row, const Frame &frame)>;
 
 /// Solves the examples with at most `batch` in flight. No result depends on the batch, the number
-/// of threads or the other examples.
+/// of threads or the other examples, except that a GPU's matmuls may round differently.
 std::vector<Outcome> solve(const Model &model, const Examples &examples, int64_t batch,
                            const Collect &collect, Heartbeat heartbeat = {});
 

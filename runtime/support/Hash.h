@@ -7,13 +7,18 @@
 
 namespace loop::runtime {
 
-/// Folds `word` into `state` with SplitMix64's finaliser.
-constexpr uint64_t mix(uint64_t state, uint64_t word) {
-  uint64_t bits = (state ^ word) + 0x9e3779b97f4a7c15;
+constexpr uint64_t splitMixIncrement = 0x9e3779b97f4a7c15;
+
+/// What SplitMix64 draws from a state. Its next state is `splitMixIncrement` more.
+constexpr uint64_t splitMix(uint64_t state) {
+  uint64_t bits = state + splitMixIncrement;
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
   return bits ^ (bits >> 31);
 }
+
+/// Folds `word` into `state`.
+constexpr uint64_t mix(uint64_t state, uint64_t word) { return splitMix(state ^ word); }
 
 /// The uses of a seed. Each has random numbers unrelated to the others'.
 enum class Stream : uint8_t { Shared, Example, Shuffle, Augment };

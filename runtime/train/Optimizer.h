@@ -27,18 +27,25 @@ public:
 private:
   struct Trained {
     const Parameter *parameter;
-    OptimizerKind kind;
-    at::Tensor weights, gradient, average;
+    at::Tensor leaf, weights; ///< The same memory, with autograd and without.
+    at::Tensor gradient, average;
     at::Tensor mean, meanSquare; ///< Muon's momentum is its `mean`.
-    at::Tensor direction;        ///< Muon's: a matrix in one of the stacks.
   };
 
-  void stackMuonMatrices();
-  void forEachParameter(const std::function<void(Trained &)> &update);
+  /// Parameters that are updated at once: those of one optimiser, and under Muon of one shape.
+  struct Group {
+    size_t optimizer;
+    std::vector<size_t> members;
+    at::Tensor momenta; ///< Muon's, as a stack of matrices.
+  };
+
+  void formGroups();
+  /// That field of each member.
+  TensorList collect(const Group &group, at::Tensor Trained::*field) const;
 
   const Plan &plan_;
   std::vector<Trained> trained_;
-  std::vector<at::Tensor> stacks_; ///< Muon's directions, one tensor for each shape.
+  std::vector<Group> groups_;
 };
 
 } // namespace loop::runtime

@@ -3,28 +3,33 @@
 #include "runtime/solve/Slots.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/Autograd.h"
+#include "runtime/train/SummedSegment.h"
 
+#include <ATen/ops/_foreach_mul.h>
 #include <ATen/ops/from_blob.h>
-#include <ATen/ops/zeros.h>
 
 namespace loop::runtime {
 
-/// A new tensor for each parameter: its gradient times `scale`.
-static TensorList parameterGradients(const Plan &plan, const Backward &backward, double scale) {
-  TensorList gradients;
-  for (const Parameter &parameter : plan.parameters) {
-    float *values = backward.parameterGradient(parameter.name);
-    gradients.push_back(values ? at::from_blob(values, parameter.shape, at::kFloat).mul(scale)
-                               : at::zeros(parameter.shape, at::kFloat));
+/// A new tensor for each parameter: the gradient that `find` gives on its device, times `scale`.
+static TensorList copyGradients(const Plan &plan, const TensorList &parameters,
+                                const std::function<float *(const std::string &)> &find,
+                                double scale) {
+  TensorList views;
+  for (size_t index = 0; index < parameters.size(); ++index) {
+    const at::Tensor &parameter = parameters[index];
+    float *values = find(plan.parameters[index].name);
+    views.push_back(values ? at::from_blob(values, parameter.sizes(),
+                                           at::device(parameter.device()).dtype(at::kFloat))
+                           : parameter.new_zeros(parameter.sizes()));
   }
-  return gradients;
+  return views.empty() ? views : at::_foreach_mul(views, scale);
 }
 
-/// `seeds` are for the loss and then `readouts`. The result is for the parameters and then
-/// `inputs`.
-static TensorList pullBack(Slots &slots, const std::vector<std::string> &readouts,
-                           const std::vector<std::string> &inputs, const TensorList &seeds) {
-  const Routine &routine = slots.executor().routine();
+/// `seeds` are for the loss and then `readouts`. The result is for `parameters` and then `inputs`.
+static TensorList pullBack(Slots &slots, const TensorList &parameters,
+                           const std::vector<std::string> &readouts, const Tensors &inputs,
+                           const TensorList &seeds) {
+  const Routine &routine = slots.routine();
   Tensors lossSeed, readoutSeeds;
   if (seeds[0].defined())
     for (const Buffer &buffer : routine.withRole(Role::LossGradient))
@@ -36,13 +41,15 @@ static TensorList pullBack(Slots &slots, const std::vector<std::string> &readout
                             toTable(routine, Role::ReadoutGradient, readoutSeeds, slots.size()),
                             Table(routine.withRole(Role::InputGradient), slots.size())};
 
-  Backward backward(slots.executor());
-  backward.run(slots.size(), [&](int64_t row, Worker &) -> Slot & { return slots[row]; }, examples);
+  slots.backward(examples);
 
-  TensorList gradients = parameterGradients(slots.executor().plan(), backward, 1);
-  Tensors inputGradients = toTensors(examples.inputs);
-  for (const std::string &name : inputs)
-    gradients.push_back(inputGradients[name]);
+  TensorList gradients = copyGradients(
+      slots.plan(), parameters,
+      [&](const std::string &name) { return slots.parameterGradient(name); }, 1);
+  const Tensors inputGradients = toTensors(examples.inputs);
+  for (const auto &[name, input] : inputs)
+    gradients.push_back(inputGradients.contains(name) ? inputGradients.at(name).to(input.device())
+                                                      : at::Tensor());
   return gradients;
 }
 
@@ -52,15 +59,16 @@ TensorResults runSegment(const Model &model, const Tensors &inputs, const Tensor
     fail("optimiser steps count from 1, not {}", step);
   Examples examples = toExamples(model.plan(), model.plan().training(), inputs, states);
   int64_t iterations = model.settings(step).count("segment_length");
-  auto slots = std::make_shared<Slots>(model, examples, step, iterations);
+  std::shared_ptr slots = Slots::admit(model, examples, step, iterations);
   slots->step(iterations);
   TensorResults results(slots->read());
 
   TensorList sources = model.parameters(), outputs{results.loss};
-  std::vector<std::string> inputNames, readoutNames;
+  Tensors differentiated;
+  std::vector<std::string> readoutNames;
   for (const auto &[name, input] : inputs) {
     if (input.requires_grad()) {
-      inputNames.push_back(name);
+      differentiated[name] = input.detach();
       sources.push_back(input);
     }
   }
@@ -68,48 +76,35 @@ TensorResults runSegment(const Model &model, const Tensors &inputs, const Tensor
     readoutNames.push_back(name);
     outputs.push_back(readout);
   }
-  outputs = recordNode(sources, outputs, [=](const TensorList &seeds) {
-    return pullBack(*slots, readoutNames, inputNames, seeds);
-  });
+  outputs =
+      recordNode(sources, outputs, [=, parameters = model.parameters()](const TensorList &seeds) {
+        return pullBack(*slots, parameters, readoutNames, differentiated, seeds);
+      });
   results.loss = outputs[0];
   for (size_t index = 0; index < readoutNames.size(); ++index)
     results.readouts[readoutNames[index]] = outputs[index + 1];
   return results;
 }
 
+std::unique_ptr<SummedSegment> SummedSegment::create(const Model &model, int64_t rows) {
+  return (model.device() ? onGpu : onCpu)(model, rows);
+}
+
 SummedSegment::SummedSegment(const Model &model, int64_t rows)
-    : model_(model), executor_(model.library(), model.plan().training()), backward_(executor_),
-      losses_(executor_.routine().withRole(Role::Loss), rows) {
-  seeds_.loss = Table(executor_.routine().withRole(Role::LossGradient), rows);
+    : model_(model), results_(model.plan().training(), rows) {
+  seeds_.loss = Table(model.plan().training().withRole(Role::LossGradient), rows);
   for (const Column &seed : seeds_.loss.columns)
     std::fill_n(seed.row<float>(0), rows, 1.0f);
 }
 
-at::Tensor SummedSegment::run(int64_t step, int64_t iterations, const Enter &enter,
-                              const Leave &leave) {
-  executor_.prepare(model_.bindings(step));
-  if (iterations != tapeLength_) {
-    const int64_t count = std::min<int64_t>(executor_.team().size(), losses_.rows);
-    Slot::checkMemory(executor_.routine(), count, iterations);
-    slots_.clear();
-    while (std::ssize(slots_) < count)
-      slots_.emplace_back(executor_, iterations);
-    tapeLength_ = iterations;
-  }
-  auto forward = [&](int64_t row, Worker &worker) -> Slot & {
-    Slot &slot = slots_[worker.index()];
-    enter(row, slot, worker);
-    slot.step(worker, iterations);
-    slot.readout(worker);
-    losses_.store(row, slot.frame());
-    leave(row, slot);
-    return slot;
-  };
-  backward_.run(losses_.rows, forward, seeds_);
-
-  at::Tensor sum = toTensors(losses_).begin()->second.sum(at::kDouble);
+at::Tensor SummedSegment::run(const Occupants &occupants, int64_t iterations) {
+  execute(occupants, iterations);
+  at::Tensor sum = toTensors(results_.loss).begin()->second.sum(at::kDouble);
   return recordNode(model_.parameters(), {sum}, [this](const TensorList &seeds) {
-    return parameterGradients(model_.plan(), backward_, seeds[0].item<double>());
+    return copyGradients(
+        model_.plan(), model_.parameters(),
+        [this](const std::string &name) { return parameterGradient(name); },
+        seeds[0].item<double>());
   })[0];
 }
 

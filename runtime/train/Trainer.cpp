@@ -3,11 +3,11 @@
 #include "runtime/support/Error.h"
 #include "runtime/train/Autograd.h"
 #include "runtime/train/Optimizer.h"
-#include "runtime/train/Segment.h"
 
 #include <ATen/ops/from_blob.h>
 #include <c10/core/GradMode.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace loop::runtime {
@@ -18,8 +18,8 @@ static Table trainingInputs(const Model &model) {
 }
 
 Trainer::Trainer(Model &model)
-    : model_(model), inputs_(trainingInputs(model)), results_(model.plan().training(), batch()),
-      segment_(std::make_unique<SummedSegment>(model, batch())),
+    : model_(model), inputs_(trainingInputs(model)),
+      segment_(SummedSegment::create(model, batch())),
       optimizer_(std::make_unique<Optimizer>(model)), examples_(batch()), admitted_(batch()),
       halted_(batch(), 1) {
   if (optimizer_->parameters().empty())
@@ -28,8 +28,6 @@ Trainer::Trainer(Model &model)
 
 Trainer::~Trainer() = default;
 
-Executor &Trainer::executor() { return segment_->executor(); }
-
 void Trainer::refill(const Examples &offered, int64_t step) {
   if (offered.size() != batch())
     fail("the batch size is {}, but {} examples were offered", batch(), offered.size());
@@ -37,7 +35,7 @@ void Trainer::refill(const Examples &offered, int64_t step) {
   for (int64_t row = 0; row < batch(); ++row) {
     if (!halted_[row])
       continue;
-    inputs_.copyRow(row, offered.inputs);
+    inputs_.copyRow(row, offered.inputs, row);
     examples_[row] = offered.id(row);
     admitted_[row] = step;
   }
@@ -49,19 +47,16 @@ double Trainer::step(const Examples &offered) {
   const int64_t maxSegments = settings.count("max_segments");
   refill(offered, step);
 
-  auto enter = [&](int64_t row, Slot &slot, Worker &worker) {
-    Visit visit{examples_[row], admitted_[row]};
-    if (visit.step == step)
-      slot.admit(worker, visit, inputs_, offered.states, row);
-    else
-      slot.resume(worker, visit, inputs_, results_.states, row);
-  };
-  auto leave = [&](int64_t row, const Slot &slot) {
-    results_.store(row, slot.frame());
-    halted_[row] = slot.halt() || step - admitted_[row] + 1 >= maxSegments;
-  };
+  std::vector<Visit> visits(batch());
+  for (int64_t row = 0; row < batch(); ++row)
+    visits[row] = {examples_[row], admitted_[row]};
   c10::AutoGradMode recording(true);
-  at::Tensor sum = segment_->run(step, settings.count("segment_length"), enter, leave);
+  at::Tensor sum =
+      segment_->run({step, visits, inputs_, offered.states}, settings.count("segment_length"));
+  for (int64_t row = 0; row < batch(); ++row)
+    halted_[row] = step - admitted_[row] + 1 >= maxSegments ||
+                   std::ranges::any_of(summary().halts.columns,
+                                       [&](const Column &halt) { return halt.scalar(row) != 0; });
 
   const double share = 1 / static_cast<double>(batch()), loss = sum.item<double>() * share;
   if (!std::isfinite(loss))
@@ -81,7 +76,7 @@ Tensors Trainer::state() {
   add("ema/", optimizer_->averages());
   add("optimizer/", optimizer_->moments());
   add("slots/inputs/", toTensors(inputs_));
-  add("slots/states/", toTensors(results_.states));
+  add("slots/states/", toTensors(results().states));
   state["slots/example"] = at::from_blob(examples_.data(), {batch()}, at::kLong);
   state["slots/admitted"] = at::from_blob(admitted_.data(), {batch()}, at::kLong);
   state["slots/halted"] = at::from_blob(halted_.data(), {batch()}, at::kLong);

@@ -1,13 +1,11 @@
 // Training over persistent slots: each step is one segment and one optimiser step.
 #pragma once
 
-#include "runtime/exec/Table.h"
-#include "runtime/model/Model.h"
+#include "runtime/train/SummedSegment.h"
 
 namespace loop::runtime {
 
 class Optimizer;
-class SummedSegment;
 
 /// Thrown when the loss or the weights stop being finite.
 struct Diverged : std::runtime_error {
@@ -27,16 +25,19 @@ public:
   const Model &model() const { return model_; }
   int64_t batch() const { return inputs_.rows; }
   int64_t stepsDone() const { return stepsDone_; }
-  Executor &executor();
+  KernelTimer &timer() { return segment_->timer(); }
   const Optimizer &optimizer() const { return *optimizer_; }
 
   /// What the slots held at the end of the last segment. The next step overwrites it.
-  const Results &results() const { return results_; }
+  const Results &results() { return segment_->results(); }
+  /// The same, with only the losses, metrics and halts up to date. It costs a GPU nothing.
+  const Results &summary() const { return segment_->summary(); }
   const std::vector<int64_t> &examples() const { return examples_; }
   /// 1 for each slot that will take the next example offered to it.
   const std::vector<int64_t> &halted() const { return halted_; }
 
-  /// Everything that later steps depend on, as live views: read them to save, fill them to resume.
+  /// Everything that later steps depend on, as live views: read them to save, or fill them
+  /// before the next step to resume. Some are on the model's device.
   Tensors state();
 
 private:
@@ -44,7 +45,6 @@ private:
 
   Model &model_;
   Table inputs_;
-  Results results_;
   std::unique_ptr<SummedSegment> segment_;
   std::unique_ptr<Optimizer> optimizer_;
   int64_t stepsDone_ = 0;

@@ -1,86 +1,96 @@
 #include "runtime/train/UpdateRules.h"
 
-#include <algorithm>
+#include "runtime/device/FullPrecision.h"
+#include "runtime/exec/Threads.h"
+
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/_foreach_add.h>
+#include <ATen/ops/_foreach_lerp.h>
+#include <ATen/ops/_foreach_mul.h>
+#include <ATen/ops/_fused_adamw.h>
+#include <ATen/ops/baddbmm.h>
+#include <ATen/ops/linalg_vector_norm.h>
+#include <ATen/ops/stack.h>
+
 #include <cmath>
 
 namespace loop::runtime {
 
-static float keptShare(const Hyperparameters &with) {
-  return static_cast<float>(1 - with.rate * with.decay);
+static double keptShare(const Hyperparameters &with) { return 1 - with.rate * with.decay; }
+
+void adamW(const TensorList &weights, const TensorList &gradients, const TensorList &means,
+           const TensorList &meanSquares, const Hyperparameters &with, int64_t step) {
+  const TensorList steps(weights.size(), weights[0].new_full({}, step));
+  at::_fused_adamw_(weights, gradients, means, meanSquares, {}, steps, with.rate, with.beta1,
+                    with.beta2, with.decay, with.epsilon, /*amsgrad=*/false, /*maximize=*/false);
 }
 
-static float norm(std::span<const float> values) {
-  double sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (size_t i = 0; i < values.size(); ++i)
-    sum += static_cast<double>(values[i]) * values[i];
-  return static_cast<float>(std::sqrt(sum));
-}
-
-static void scale(std::span<float> values, float factor) {
-#pragma omp simd
-  for (size_t i = 0; i < values.size(); ++i)
-    values[i] *= factor;
-}
-
-/// x = a * x + b * y
-static void blend(std::span<float> x, float a, std::span<const float> y, float b) {
-#pragma omp simd
-  for (size_t i = 0; i < x.size(); ++i)
-    x[i] = a * x[i] + b * y[i];
-}
-
-void adamW(std::span<float> weights, std::span<const float> gradient, std::span<float> mean,
-           std::span<float> meanSquare, const Hyperparameters &with, int64_t step) {
-  const float beta1 = with.beta1, beta2 = with.beta2, epsilon = with.epsilon;
-  const float kept = keptShare(with);
-  const float stride = with.rate / (1 - std::pow(with.beta1, step));
-  const float unbias = 1 / std::sqrt(1 - std::pow(with.beta2, step));
-#pragma omp simd
-  for (size_t i = 0; i < weights.size(); ++i) {
-    mean[i] = beta1 * mean[i] + (1 - beta1) * gradient[i];
-    meanSquare[i] = beta2 * meanSquare[i] + (1 - beta2) * gradient[i] * gradient[i];
-    weights[i] =
-        kept * weights[i] - stride * mean[i] / (std::sqrt(meanSquare[i]) * unbias + epsilon);
-  }
-}
-
-void signDescent(std::span<float> weights, std::span<const float> gradient, int64_t rowWidth,
+void signDescent(const at::Tensor &weights, const at::Tensor &gradient,
                  const Hyperparameters &with) {
-  const float kept = keptShare(with), rate = with.rate;
-  for (size_t row = 0; row < weights.size(); row += rowWidth) {
-    if (std::ranges::all_of(gradient.subspan(row, rowWidth), [](float g) { return g == 0; }))
-      continue;
-    for (size_t i = row; i < row + rowWidth; ++i)
-      weights[i] = kept * weights[i] - rate * ((gradient[i] > 0) - (gradient[i] < 0));
+  const at::Tensor moved = weights.mul(keptShare(with)).sub_(gradient.sign(), with.rate);
+  weights.copy_(moved.where(gradient.any(-1, true), weights));
+}
+
+at::Tensor muonDirections(const TensorList &gradients, const at::Tensor &momenta,
+                          const Hyperparameters &with) {
+  TensorList matrices;
+  for (const at::Tensor &gradient : gradients)
+    matrices.push_back(gradient.view(momenta.sizes().slice(1)));
+  const at::Tensor directions = at::stack(matrices);
+  directions.add_(momenta.mul_(with.momentum).add_(directions), with.momentum);
+  return directions.div_(at::linalg_vector_norm(directions, 2, {1, 2}, true).add_(1e-7));
+}
+
+static void orthogonalizeStack(const at::Tensor &stack) {
+  constexpr double a = 3.4445, b = -4.7750, c = 2.0315;
+  const FullPrecision fullPrecision;
+  // The Gram matrix is taken on the shorter side.
+  const bool tall = stack.size(1) > stack.size(2);
+  at::Tensor x = stack;
+  for (int step = 0; step < 5; ++step) {
+    at::Tensor gram = tall ? x.mT().bmm(x) : x.bmm(x.mT());
+    at::Tensor polynomial = at::baddbmm(gram, gram, gram, b, c);
+    x = tall ? at::baddbmm(x, x, polynomial, a) : at::baddbmm(x, polynomial, x, a);
   }
+  stack.copy_(x);
 }
 
-void muonDirection(std::span<const float> gradient, std::span<float> momentum,
-                   std::span<float> direction, const Hyperparameters &with) {
-  const float beta = with.momentum;
-#pragma omp simd
-  for (size_t i = 0; i < gradient.size(); ++i) {
-    momentum[i] = beta * momentum[i] + gradient[i];
-    direction[i] = gradient[i] + beta * momentum[i];
-  }
-  scale(direction, 1 / (norm(direction) + 1e-7f));
+// A CPU deals the matrices out to its threads in turn, which is quicker than sharing each product.
+// With too few matrices for that, it leaves the threading to LibTorch.
+void orthogonalize(const TensorList &stacks) {
+  int64_t onCpu = 0;
+  for (const at::Tensor &stack : stacks)
+    onCpu += stack.is_cpu() ? stack.size(0) : 0;
+  const int64_t hands = onCpu >= threadCount() ? threadCount() : 1;
+  parallelFor(hands, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t hand = begin; hand < end; ++hand) {
+      int64_t first = hand;
+      for (const at::Tensor &stack : stacks) {
+        if (first < stack.size(0))
+          orthogonalizeStack(stack.slice(0, first, std::nullopt, hands));
+        first = (first + hands - stack.size(0) % hands) % hands;
+      }
+    }
+  });
 }
 
-void descend(std::span<float> weights, std::span<const float> direction, double gain,
-             const Hyperparameters &with) {
-  blend(weights, keptShare(with), direction, static_cast<float>(-with.rate * gain));
+void muonDescent(const TensorList &weights, const at::Tensor &directions,
+                 const Hyperparameters &with) {
+  TensorList shaped;
+  for (int64_t index = 0; index < std::ssize(weights); ++index)
+    shaped.push_back(directions[index].view(weights[index].sizes()));
+  const double aspect = static_cast<double>(directions.size(1)) / directions.size(2);
+  at::_foreach_mul_(weights, keptShare(with));
+  at::_foreach_add_(weights, shaped, -with.rate * std::sqrt(std::max(1.0, aspect)));
 }
 
-void normalizeRows(std::span<float> weights, int64_t rowWidth) {
-  for (size_t first = 0; first < weights.size(); first += rowWidth) {
-    std::span<float> row = weights.subspan(first, rowWidth);
-    scale(row, 1 / std::max(norm(row), 1e-8f));
-  }
+void normalizeRows(const at::Tensor &weights) {
+  weights.div_(at::linalg_vector_norm(weights, 2, -1, true).clamp_min_(1e-8));
 }
 
-void updateAverage(std::span<float> average, std::span<const float> weights, double rate) {
-  blend(average, static_cast<float>(rate), weights, static_cast<float>(1 - rate));
+void updateAverages(const TensorList &averages, const TensorList &weights, double rate) {
+  if (!averages.empty())
+    at::_foreach_lerp_(averages, weights, 1 - rate);
 }
 
 } // namespace loop::runtime

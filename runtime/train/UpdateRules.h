@@ -1,8 +1,9 @@
-// The elementwise parts of an optimiser step, each as one pass over a parameter.
+// The parts of an optimiser step, each as a few ATen ops over many parameters on any device.
 #pragma once
 
+#include "runtime/train/Autograd.h"
+
 #include <cstdint>
-#include <span>
 
 namespace loop::runtime {
 
@@ -14,25 +15,29 @@ struct Hyperparameters {
 };
 
 /// `step` counts from 1.
-void adamW(std::span<float> weights, std::span<const float> gradient, std::span<float> mean,
-           std::span<float> meanSquare, const Hyperparameters &with, int64_t step);
+void adamW(const TensorList &weights, const TensorList &gradients, const TensorList &means,
+           const TensorList &meanSquares, const Hyperparameters &with, int64_t step);
 
 /// Leaves a row alone, decay included, if its gradient is all zeros.
-void signDescent(std::span<float> weights, std::span<const float> gradient, int64_t rowWidth,
+void signDescent(const at::Tensor &weights, const at::Tensor &gradient,
                  const Hyperparameters &with);
 
-/// Updates Muon's momentum, and writes the Nesterov direction, scaled to a Frobenius norm of 1.
-void muonDirection(std::span<const float> gradient, std::span<float> momentum,
-                   std::span<float> direction, const Hyperparameters &with);
+/// Updates a stack of Muon's momenta, and gives the Nesterov directions, each scaled to a Frobenius
+/// norm of 1.
+at::Tensor muonDirections(const TensorList &gradients, const at::Tensor &momenta,
+                          const Hyperparameters &with);
 
-/// Decays the weights, and moves them against `direction` by `gain` times the rate.
-void descend(std::span<float> weights, std::span<const float> direction, double gain,
-             const Hyperparameters &with);
+/// Five Newton-Schulz steps, in place, that take each matrix's singular values close to 1.
+void orthogonalize(const TensorList &stacks);
+
+/// Decays the weights, and moves each against its matrix in a stack of orthogonalised directions.
+void muonDescent(const TensorList &weights, const at::Tensor &directions,
+                 const Hyperparameters &with);
 
 /// A zero row stays zero.
-void normalizeRows(std::span<float> weights, int64_t rowWidth);
+void normalizeRows(const at::Tensor &weights);
 
 /// average = rate * average + (1 - rate) * weights
-void updateAverage(std::span<float> average, std::span<const float> weights, double rate);
+void updateAverages(const TensorList &averages, const TensorList &weights, double rate);
 
 } // namespace loop::runtime

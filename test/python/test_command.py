@@ -29,9 +29,9 @@ solver small(poisoned = false) extends sfprm(d = 16, heads = 2, layers = 1, hidd
 """
 
 
-def loop(*arguments: object) -> str:
+def loop(*arguments: object, status: int = 0) -> str:
     result = subprocess.run(["loop", *map(str, arguments)], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == status, result.stderr
     return result.stdout + result.stderr
 
 
@@ -40,8 +40,9 @@ class Run(NamedTuple):
     weights: Path
     data: Path
 
-    def train(self, *flags: object) -> str:
-        return loop("train", self.library, "--data", self.data, "--out", self.weights, *flags)
+    def train(self, *flags: object, status: int = 0) -> str:
+        files = ["--data", self.data, "--out", self.weights]
+        return loop("train", self.library, *files, *flags, status=status)
 
     def solve(self, *flags: object) -> list[dict[str, Any]]:
         output = loop("solve", self.library, "--weights", self.weights, self.data, "--json", *flags)
@@ -95,6 +96,32 @@ def test_resumed_run_equals_an_unbroken_one(
     assert "Stopped after step 1 " in broken.train("--minutes", 1e-9)
     assert "Resuming" in broken.train()
     assert broken.solve() == answers
+
+
+def test_only_the_same_program_resumes(run: Run, library: Compile) -> None:
+    assert "nothing to do" in run._replace(library=library(SMALL + "# Rebuilt.")).train()
+    edited = library(SMALL.replace("else 1)", "else -1)"))
+    assert "the program has changed" in run._replace(library=edited).train(status=1)
+
+
+def test_inference_inherits_the_options_that_training_set(
+    run: Run, library: Compile, tmp_path: Path
+) -> None:
+    tuned = run._replace(weights=tmp_path / "run")
+    tuned.train("--set", "lambda=0.3")
+    assert tuned.solve() == tuned.solve("--set", "lambda=0.3") != tuned.solve("--set", "lambda=0.1")
+    shorter = library(SMALL.replace("cap = 25", "cap = 2"))
+    report = loop("eval", shorter, "--weights", tuned.weights, "--data", run.data)
+    assert "using --set lambda=0.3" in report
+    assert "worst 2\n" in report
+
+
+@pytest.mark.parametrize(
+    ("flags", "batch"), [([], 6), (["--set", "batch=99"], 64), (["--batch", 65], 65)]
+)
+def test_bench_trains_at_a_modest_batch(run: Run, flags: list[object], batch: int) -> None:
+    report = json.loads(loop("bench", run.library, "--json", "--seconds", 0, *flags))
+    assert report["train_step_batch"] == batch
 
 
 def test_eval_agrees_with_solve(run: Run, answers: list[dict[str, Any]]) -> None:

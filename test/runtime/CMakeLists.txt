@@ -1,7 +1,5 @@
-find_package(nlohmann_json REQUIRED)
-
 add_library(toy_library MODULE ToyLibrary.cpp)
-target_link_libraries(toy_library PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(toy_library PRIVATE Loop::json)
 add_library(future_library MODULE FutureLibrary.c)
 
 add_executable(runtime_test CheckpointTest.cpp SolveTest.cpp TaskTest.cpp TrainingTest.cpp)

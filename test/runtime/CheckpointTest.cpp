@@ -58,6 +58,26 @@ TEST_F(CheckpointTest, RefusesAnotherRunAndLeavesItAlone) {
   EXPECT_EQ(readFile(folder / "run/metrics.jsonl"), log);
 }
 
+TEST_F(CheckpointTest, ComparesProgramsOnlyUnderOneCompiler) {
+  const fs::path path = train("run", 1);
+  TensorFile file = readSafetensors(path);
+  file.metadata["recipe/program"] = "edited";
+  writeSafetensors(path, file);
+  EXPECT_ERROR(Training(folder / "run"), "the program has changed");
+  file.metadata["compiler"] = "older";
+  writeSafetensors(path, file);
+  EXPECT_EQ(Training(folder / "run").trainer.stepsDone(), 1);
+}
+
+TEST_F(CheckpointTest, NotesASizeThatDiffersFromTraining) {
+  const fs::path path = train("run", 1);
+  TensorFile file = readSafetensors(path);
+  file.metadata["recipe/size d"] = "3";
+  writeSafetensors(path, file);
+  Model model(TOY_LIBRARY);
+  EXPECT_THAT(loadWeights(path, model), testing::ElementsAre(testing::HasSubstr("d = 3, and it")));
+}
+
 TEST_F(CheckpointTest, OneProcessHasTheFolder) {
   const Training first(folder);
   EXPECT_ERROR(Training{folder}, "another process");
@@ -81,12 +101,16 @@ TEST_F(CheckpointTest, InferenceTakesTheAverageWhereThereIsOne) {
   EXPECT_TRUE(model.namedParameters()["table"].equal(file.tensors.at("weights/table")));
 }
 
-TEST_F(CheckpointTest, NotesAnOptionThatTrainingChanged) {
-  Training training(folder, {{"scale", 2}});
+TEST_F(CheckpointTest, InferenceInheritsTheOptionsThatTrainingSet) {
+  Training training(folder, {{"scale", 2}, {"cap", 7}, {"first_gain", 0.25}});
   training.stepUntil(1);
   training.run.save();
-  Model model(TOY_LIBRARY);
-  EXPECT_THAT(loadWeights(folder, model), testing::ElementsAre(testing::HasSubstr("scale=2")));
+  Model model(TOY_LIBRARY), overridden(TOY_LIBRARY, 0, {{"scale", 1}});
+  EXPECT_THAT(loadWeights(folder, model),
+              testing::ElementsAre(testing::HasSubstr("cap=7"), testing::HasSubstr("scale=2")));
+  EXPECT_EQ(model.options().at("scale"), 2);
+  EXPECT_THAT(loadWeights(folder, overridden), testing::ElementsAre(testing::HasSubstr("cap=7")));
+  EXPECT_EQ(overridden.options().at("scale"), 1);
 }
 
 TEST_F(CheckpointTest, NamesWeightsThatDoNotFit) {

@@ -52,6 +52,15 @@ TEST_F(ModelTest, SetsOptionsAndSettings) {
   EXPECT_EQ(model.settings().count("cap"), 7);
 }
 
+TEST_F(ModelTest, SaysWhyItCannotRunSomewhere) {
+  auto place = [](const Placement &placement) { Model(TOY_LIBRARY, 0, {}, placement); };
+  for (const char *device : {"gpu", "cuda:", "cuda:-1", "cuda:1x"})
+    EXPECT_ERROR(place({.device = device}), "use cpu, cuda or cuda:N");
+  EXPECT_ERROR(place({.precision = "f16"}), "use bf16 or f32");
+  EXPECT_ERROR(place({.precision = "bf16"}), "the CPU computes in f32 only");
+  EXPECT_ERROR(place({.simulator = folder / "absent.so"}), "no bf16 code for a GPU");
+}
+
 TEST_F(TeamTest, RunsEachTileOnceHoweverTheyAreShared) {
   constexpr int tiles = 7, calls = 500;
   LoopCpuKernel count = [](void *const *buffers, void *, int64_t begin, int64_t end) {
@@ -194,17 +203,17 @@ TEST_F(SolveTest, SuppliedDrawsAndStatesReplaceTheStart) {
   Model model(TOY_LIBRARY, 0, {{"gain", 0.5}, {"first_gain", 1}});
   Examples examples(model.plan().solve, 2);
   model.supplyDraw("start", {1, 2});
-  EXPECT_EQ(cell(Slots(model, examples).states(), "z", 1)[1], 2);
+  EXPECT_EQ(cell(Slots::admit(model, examples)->states(), "z", 1)[1], 2);
   model.supplyDraw("start", {1, 2, 3, 4});
-  EXPECT_EQ(cell(Slots(model, examples).states(), "z", 1)[1], 4);
-  EXPECT_ERROR(Slots(model, Examples(model.plan().solve, 3)), "no row for example 2");
+  EXPECT_EQ(cell(Slots::admit(model, examples)->states(), "z", 1)[1], 4);
+  EXPECT_ERROR(Slots::admit(model, Examples(model.plan().solve, 3)), "no row for example 2");
   EXPECT_ERROR(model.supplyDraw("start", {1}), "do not fill");
 
   examples.states = Table(model.plan().solve.withRole(Role::State), 2);
   cell(examples.states, "z", 1)[0] = 10;
-  Slots slots(model, examples);
-  slots.step(1);
-  const Results results = slots.read();
+  std::unique_ptr<Slots> slots = Slots::admit(model, examples);
+  slots->step(1);
+  const Results results = slots->read();
   EXPECT_FLOAT_EQ(cell(results.readouts, "y", 1)[0], 0.25 + 0.3 * 10);
   EXPECT_FLOAT_EQ(cell(results.readouts, "y", 1)[1], 0.25 - 0.5 * 10);
 }

@@ -240,7 +240,8 @@ Json loopRoutine(bool training) {
 
 std::string makePlan() {
   Json plan = Json::parse(R"({
-    "solver": "toy", "sizes": {"d": "2"}, "cpu": "x86-64", "fused": true,
+    "solver": "toy", "program": "0", "compiler": "1",
+    "sizes": {"d": "2"}, "cpu": "x86-64", "fused": true,
     "optimizers": ["muon", "adamw", "sign_descent"],
     "parameters": [{"name": "weight", "shape": [2, 2], "unit": true, "optimizer": 0},
                    {"name": "gain", "shape": [], "unit": false, "optimizer": 1},
@@ -263,4 +264,5 @@ const std::string plan = makePlan();
 
 } // namespace
 
-extern "C" const LoopLibrary loop_library = {LOOP_LIBRARY_FORMAT, plan.c_str(), kernels.data(), ""};
+extern "C" const LoopLibrary loop_library = {LOOP_LIBRARY_FORMAT, plan.c_str(), kernels.data(), "",
+                                             ""};

@@ -1,8 +1,11 @@
 // Segments, their gradients, the optimisers and the slots of the trainer.
+#include "runtime/exec/Slot.h"
 #include "runtime/train/Optimizer.h"
 #include "runtime/train/Segment.h"
 #include "runtime/train/Trainer.h"
 #include "test/runtime/Support.h"
+
+#include <ATen/ops/tensor.h>
 
 namespace loop::runtime {
 namespace {
@@ -166,21 +169,22 @@ TEST_F(TrainingTest, AnOptimiserStepMatchesValuesWorkedByHand) {
 }
 
 TEST(UpdateRulesTest, AdamWCorrectsBothMoments) {
-  std::vector<float> weights{1}, mean{1}, meanSquare{1};
-  adamW(weights, {{3.0f}}, mean, meanSquare, {.rate = 0.1, .beta1 = 0.5, .beta2 = 0.75}, 2);
-  EXPECT_THAT(weights, near({1 - 0.1f * (2 / 0.75f) / std::sqrt(3 / 0.4375f)}));
+  const at::Tensor weights = at::tensor(1.0f);
+  adamW({weights}, {at::tensor(3.0f)}, {at::tensor(1.0f)}, {at::tensor(1.0f)},
+        {.rate = 0.1, .beta1 = 0.5, .beta2 = 0.75}, 2);
+  EXPECT_THAT(values(weights), near({1 - 0.1f * (2 / 0.75f) / std::sqrt(3 / 0.4375f)}));
 }
 
 TEST(UpdateRulesTest, MuonLooksAheadAlongItsMomentum) {
-  std::vector<float> momentum{0, 8}, direction(2);
-  muonDirection({{1.0f, 0.0f}}, momentum, direction, {.momentum = 0.5});
-  EXPECT_THAT(direction, near({0.6f, 0.8f}));
+  const at::Tensor momenta = at::tensor({0.0f, 8.0f}).view({1, 1, 2});
+  EXPECT_THAT(values(muonDirections({at::tensor({1.0f, 0.0f})}, momenta, {.momentum = 0.5})),
+              near({0.6f, 0.8f}));
 }
 
 TEST(UpdateRulesTest, AZeroRowStaysZero) {
-  std::vector<float> rows{0, 0, 3, 4};
-  normalizeRows(rows, 2);
-  EXPECT_THAT(rows, near({0, 0, 0.6f, 0.8f}));
+  const at::Tensor rows = at::tensor({0.0f, 0.0f, 3.0f, 4.0f}).view({2, 2});
+  normalizeRows(rows);
+  EXPECT_THAT(values(rows), near({0, 0, 0.6f, 0.8f}));
 }
 
 } // namespace

@@ -146,6 +146,10 @@ class Trainer:
     def examples(self) -> list[int]:
         """The example that each slot held in the last segment."""
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a checkpoint, which any device can restore."""
+
+    def restore(self, path: str | os.PathLike[str]) -> None: ...
     def gradients(self) -> Tensors:
         """The last step's gradient for each trained parameter."""
 

@@ -1,4 +1,4 @@
-#include "runtime/train/Backward.h"
+#include "runtime/exec/Backward.h"
 
 #include "runtime/exec/Threads.h"
 

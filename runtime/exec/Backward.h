@@ -1,15 +1,9 @@
-// The backward pass of a segment over a batch.
+// The backward pass of a segment over a batch, on the CPU.
 #pragma once
 
 #include "runtime/exec/Slot.h"
 
 namespace loop::runtime {
-
-/// The gradients that enter and leave a segment, a row for each example. A seed that has no column
-/// is zero, and an input's gradient is kept only if it has one.
-struct ExampleGradients {
-  Table loss, readouts, inputs;
-};
 
 class Backward {
 public:

@@ -1,0 +1,85 @@
+// The device on which tests run the GPU path: CPU tensors, and kernels in a warp simulator.
+#include "runtime/device/Device.h"
+#include "runtime/device/Devices.h"
+#include "runtime/exec/Memory.h"
+
+#include <ATen/ops/_scaled_dot_product_flash_attention_for_cpu.h>
+#include <ATen/ops/_scaled_dot_product_flash_attention_for_cpu_backward.h>
+
+#include <dlfcn.h>
+
+#include <chrono>
+
+namespace loop::runtime {
+namespace {
+
+class Simulator final : public Device {
+public:
+  Simulator(const std::shared_ptr<const Library> &library, Precision precision,
+            const std::filesystem::path &path)
+      : Device(library, precision, at::kCPU),
+        handle_(dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL), dlclose) {
+    if (handle_)
+      simulate_ = reinterpret_cast<Simulate>(dlsym(handle_.get(), "loop_simulate"));
+    if (!simulate_)
+      fail("cannot load the simulator: {}", dlerror());
+  }
+
+  std::string name() const override { return "simulator"; }
+  int64_t freeBytes() override { return hostMemoryBytes(); }
+  void synchronize() override {}
+
+  void launch(const Kernel &kernel, int64_t slots, void **arguments) override {
+    simulate_(kernel.name.c_str(), kernel.blocks, slots, kernel.threads, arguments);
+  }
+
+  std::function<void()> runAndCapture(Work work) override {
+    runAll(work);
+    return [work = std::move(work)] { runAll(work); };
+  }
+
+  std::vector<double> runAndTime(const Work &work) override {
+    using Clock = std::chrono::steady_clock;
+    std::vector<double> seconds;
+    for (const Launch &launch : work) {
+      const Clock::time_point start = Clock::now();
+      launch.run();
+      seconds.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+    }
+    return seconds;
+  }
+
+  void addWideProduct(at::Tensor sum, const at::Tensor &left, const at::Tensor &right) override {
+    sum.add_(left.to(at::kFloat).matmul(right.to(at::kFloat)));
+  }
+
+  Attended attend(const Attention &in) override {
+    auto [output, logSum] = at::_scaled_dot_product_flash_attention_for_cpu(
+        in.query, in.key, in.value, 0, false, std::nullopt, in.scale);
+    return {output, logSum};
+  }
+
+  AttentionGradients attendBackward(const Attention &in, const Attended &attended,
+                                    const at::Tensor &outputGradient) override {
+    auto [query, key, value] = at::_scaled_dot_product_flash_attention_for_cpu_backward(
+        outputGradient, in.query, in.key, in.value, attended.output, attended.logSum, 0, false,
+        std::nullopt, in.scale);
+    return {query, key, value};
+  }
+
+private:
+  using Simulate = void (*)(const char *kernel, int64_t blocks, int64_t slots, int64_t threads,
+                            void **arguments);
+
+  std::unique_ptr<void, int (*)(void *)> handle_;
+  Simulate simulate_ = nullptr;
+};
+
+} // namespace
+
+std::shared_ptr<Device> openSimulator(const std::shared_ptr<const Library> &library,
+                                      Precision precision, const std::filesystem::path &path) {
+  return std::make_shared<Simulator>(library, precision, path);
+}
+
+} // namespace loop::runtime

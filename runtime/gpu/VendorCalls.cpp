@@ -1,0 +1,119 @@
+#include "runtime/gpu/VendorCalls.h"
+
+#include <ATen/ops/bmm.h>
+#include <ATen/ops/mm.h>
+
+namespace loop::runtime {
+namespace {
+
+/// With a leading axis for the slots, whose stride is 0 if the buffer is shared.
+at::Tensor viewOperand(const VendorCall::Operand &operand, const at::Tensor &buffer,
+                       int64_t slots) {
+  Shape shape = operand.shape, strides = operand.strides;
+  shape.insert(shape.begin(), slots);
+  strides.insert(strides.begin(), buffer.size(0) == slots ? buffer.size(1) : 0);
+  return buffer.as_strided(shape, strides, buffer.storage_offset() + operand.offset);
+}
+
+/// Writes or adds each slot's value to its buffer, or adds their sum to a shared one.
+void deliver(const at::Tensor &value, const at::Tensor &buffer, bool accumulate) {
+  const at::Tensor summed =
+      buffer.size(0) == value.size(0) ? value : value.sum(0, true, at::kFloat);
+  if (accumulate)
+    buffer.view(summed.sizes()).add_(summed);
+  else
+    buffer.view(summed.sizes()).copy_(summed);
+}
+
+/// Of two matrices or two stacks.
+void multiply(Device &device, at::Tensor result, const at::Tensor &left, const at::Tensor &right,
+              bool accumulate) {
+  const bool stacked = result.dim() == 3;
+  if (result.scalar_type() != left.scalar_type())
+    device.addWideProduct(accumulate ? result : result.zero_(), left, right);
+  else if (accumulate)
+    stacked ? result.baddbmm_(left, right) : result.addmm_(left, right);
+  else
+    stacked ? at::bmm_out(result, left, right) : at::mm_out(result, left, right);
+}
+
+/// Wherever it can, this makes one large product of the slots' small ones.
+void matmul(Device &device, const at::Tensor &left, const at::Tensor &right,
+            const at::Tensor &result, bool accumulate) {
+  const int64_t slots = left.size(0), rows = left.size(1), columns = right.size(2);
+  if (result.size(0) == 1)
+    multiply(device, result.view({rows, columns}), left.mT().flatten(0, 1).t(), right.flatten(0, 1),
+             accumulate);
+  else if (right.stride(0) == 0)
+    multiply(device, result.view({slots * rows, columns}), left.flatten(0, 1), right[0],
+             accumulate);
+  else
+    multiply(device, result.view({slots, rows, columns}), left, right, accumulate);
+}
+
+bool suitsFusedAttention(const at::Tensor &query) {
+  return query.size(3) % 8 == 0 && query.size(3) <= 128;
+}
+
+/// From [slots, tokens, heads, width] to [slots, heads, tokens, width], copying only a view whose
+/// rows the fused kernels cannot read.
+at::Tensor byHead(const at::Tensor &operand) {
+  auto isAligned = [&](int64_t elements) { return elements * operand.element_size() % 16 == 0; };
+  bool readable = operand.stride(3) == 1 && isAligned(operand.storage_offset());
+  for (int64_t stride : operand.strides().slice(0, 3))
+    readable &= stride > 0 && isAligned(stride);
+  return (readable ? operand : operand.clone(at::MemoryFormat::Contiguous)).transpose(1, 2);
+}
+
+at::Tensor scores(const Attention &in) {
+  return in.query.to(at::kFloat).matmul(in.key.to(at::kFloat).mT()).mul_(in.scale);
+}
+
+Attended attendPlainly(const Attention &in) {
+  const at::Tensor raw = scores(in);
+  return {raw.softmax(-1).matmul(in.value.to(at::kFloat)), raw.logsumexp(-1)};
+}
+
+AttentionGradients attendPlainlyBackward(const Attention &in, const at::Tensor &outputGradient) {
+  const at::Tensor weights = scores(in).softmax(-1), gradient = outputGradient.to(at::kFloat);
+  const at::Tensor weighted = gradient.matmul(in.value.to(at::kFloat).mT()).mul_(weights);
+  const at::Tensor ofScores = weighted.addcmul(weights, weighted.sum(-1, true), -1).mul_(in.scale);
+  return {ofScores.matmul(in.key.to(at::kFloat)), ofScores.mT().matmul(in.query.to(at::kFloat)),
+          weights.mT().matmul(gradient)};
+}
+
+void attention(Device &device, const VendorCall &call, const std::vector<at::Tensor> &operands,
+               const std::vector<at::Tensor> &buffers) {
+  const Attention in{byHead(operands[0]), byHead(operands[1]), byHead(operands[2]), call.scale};
+  const bool fused = suitsFusedAttention(in.query);
+  if (call.operation == Operation::Attention) {
+    const Attended attended = fused ? device.attend(in) : attendPlainly(in);
+    deliver(attended.output.transpose(1, 2), buffers.end()[-2], call.accumulate);
+    deliver(attended.logSum, buffers.back(), call.accumulate);
+    return;
+  }
+  const Attended attended{byHead(operands[3].contiguous()), operands[4].contiguous()};
+  const at::Tensor outputGradient = byHead(operands[5].contiguous());
+  const AttentionGradients gradients = fused ? device.attendBackward(in, attended, outputGradient)
+                                             : attendPlainlyBackward(in, outputGradient);
+  auto result = buffers.end() - gradients.size();
+  for (const at::Tensor &gradient : gradients)
+    deliver(gradient.transpose(1, 2), *result++, call.accumulate);
+}
+
+} // namespace
+
+std::function<void()> resolveVendorCall(Device &device, const VendorCall &call,
+                                        const std::vector<at::Tensor> &buffers, int64_t slots) {
+  std::vector<at::Tensor> operands;
+  operands.reserve(call.operands.size());
+  for (const VendorCall::Operand &operand : call.operands)
+    operands.push_back(viewOperand(operand, buffers.at(operand.buffer), slots));
+  if (call.operation == Operation::Matmul)
+    return [&device, &call, operands, result = buffers.back()] {
+      matmul(device, operands[0], operands[1], result, call.accumulate);
+    };
+  return [&device, &call, operands, buffers] { attention(device, call, operands, buffers); };
+}
+
+} // namespace loop::runtime

@@ -1,0 +1,68 @@
+#include "runtime/gpu/Batch.h"
+#include "runtime/solve/Slots.h"
+
+namespace loop::runtime {
+namespace {
+
+class GpuSlots final : public Slots {
+public:
+  GpuSlots(const Model &model, const Examples &examples, int64_t step, int64_t tapeLength)
+      : Slots(model, examples.size(), step), batch_(model, step != 0, size(), tapeLength),
+        taped_(tapeLength > 0) {
+    std::vector<Visit> visits(size());
+    for (int64_t row = 0; row < size(); ++row)
+      visits[row] = {examples.id(row), step};
+    batch_.bind(model, model.bindings(step));
+    batch_.enter(visits, std::vector(size(), true), examples.inputs, examples.states);
+    batch_.run({.prepare = true, .admit = true});
+  }
+
+  KernelTimer &timer() override { return batch_; }
+
+  void step(int64_t iterations) override {
+    // A tape is filled once, so a graph of it would never be replayed.
+    if (taped_)
+      return batch_.run({.steps = iterations});
+    for (int64_t iteration = 0; iteration < iterations; ++iteration)
+      batch_.replay({.steps = 1});
+    batch_.synchronize();
+  }
+
+  Results read() override {
+    Results results(routine(), size());
+    batch_.run({.readout = true});
+    batch_.download(results.tables());
+    return results;
+  }
+
+  Table states() override {
+    Table states(routine().withRole(Role::State), size());
+    batch_.download(std::array{&states});
+    return states;
+  }
+
+  void setStates(const Table &states) override { batch_.upload(states); }
+
+  void backward(ExampleGradients &gradients) override {
+    batch_.seed(gradients);
+    batch_.run({.backward = true});
+    batch_.download(std::array{&gradients.inputs});
+  }
+
+  float *parameterGradient(const std::string &name) const override {
+    return batch_.parameterGradient(name);
+  }
+
+private:
+  Batch batch_;
+  bool taped_;
+};
+
+} // namespace
+
+std::unique_ptr<Slots> Slots::onGpu(const Model &model, const Examples &examples, int64_t step,
+                                    int64_t tapeLength) {
+  return std::make_unique<GpuSlots>(model, examples, step, tapeLength);
+}
+
+} // namespace loop::runtime
