@@ -136,9 +136,9 @@ private:
 
 class Cuda final : public Device {
 public:
+  /// `location` is the current device.
   Cuda(const std::shared_ptr<const Library> &library, Precision precision, c10::Device location)
       : Device(library, precision, location) {
-    CurrentDevice current(location);
     std::array<char, 4096> log{};
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log.data(), reinterpret_cast<void *>(log.size() - 1)};
@@ -159,10 +159,13 @@ public:
 
   int64_t freeBytes() override {
     CurrentDevice current(location());
-    c10::cuda::CUDACachingAllocator::emptyCache();
     size_t free = 0, total = 0;
     C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
-    return static_cast<int64_t>(free);
+    // LibTorch gives up what it has cached when an allocation needs it.
+    constexpr auto all = static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+    const auto stats = c10::cuda::CUDACachingAllocator::getDeviceStats(location().index());
+    return static_cast<int64_t>(free) + stats.reserved_bytes[all].current -
+           stats.allocated_bytes[all].current;
   }
 
   void synchronize() override { stream().synchronize(); }
@@ -284,8 +287,9 @@ std::shared_ptr<Device> openCuda(const std::shared_ptr<const Library> &library, 
     fail("cuda:{} ({}) is sm_{}{}, and loop needs sm_80 or newer; use another GPU, or --device cpu",
          index, properties.name, properties.major, properties.minor);
   at::globalContext().lazyInitDevice(at::kCUDA);
-  return std::make_shared<Cuda>(library, precision,
-                                c10::Device(at::kCUDA, static_cast<c10::DeviceIndex>(index)));
+  const c10::Device location(at::kCUDA, static_cast<c10::DeviceIndex>(index));
+  CurrentDevice current(location);
+  return std::make_shared<Cuda>(library, precision, location);
 }
 
 } // namespace loop::runtime

@@ -49,6 +49,7 @@ public:
   c10::Device location() const { return location_; }
 
   virtual std::string name() const = 0;
+  /// How much more could be allocated.
   virtual int64_t freeBytes() = 0;
   virtual void synchronize() = 0;
 

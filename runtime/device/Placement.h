@@ -8,10 +8,12 @@ namespace loop::runtime {
 class Device;
 
 struct Placement {
-  std::string device = "cpu"; ///< "cpu", "cuda" or "cuda:N"; or empty, for a GPU if there is one.
-  std::optional<std::string> precision =
-      std::nullopt; ///< "f32" or "bf16"; by default, the device's fastest.
-  std::optional<std::filesystem::path> simulator = std::nullopt; ///< Stands in for any GPU.
+  /// "cpu", "cuda" or "cuda:N"; or empty, for a GPU if there is one.
+  std::string device = "cpu";
+  /// "f32" or "bf16". A GPU's default is bf16.
+  std::optional<std::string> precision = std::nullopt;
+  /// Stands in for a GPU, whatever `device` says.
+  std::optional<std::filesystem::path> simulator = std::nullopt;
 };
 
 /// Gives the GPU with the library's code on it, or null for the CPU.

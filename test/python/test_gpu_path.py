@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import subprocess
 from collections.abc import Callable
 from dataclasses import replace
@@ -29,6 +30,8 @@ ODD = Sizes(
 )  # fmt: skip
 FORMS = {"aligned": ALIGNED, "odd": ODD}
 BOARD = replace(ODD, vocab=11, cells=81, d=4, hidden=4, convolution="none")
+
+STEPS_PER_REPLAY = 4
 
 # What SFPRM lacks: float inputs, products of two examples' values, and shared keys and values.
 CONTRACTIONS = """
@@ -147,7 +150,8 @@ def test_halting_with_refill_and_compaction(pair: MakePair, sizes: Sizes, batch:
     set_on(models, cap=max(runtime.solve(models[0], inputs).iterations) - 1)
     expected, actual = (runtime.solve(model, inputs, batch=batch) for model in models)
     assert {"converged", "capped"} <= set(expected.status)
-    assert len(set(expected.iterations)) > 2
+    rounds = [math.ceil(count / STEPS_PER_REPLAY) for count in expected.iterations]
+    assert rounds.count(max(rounds)) <= len(rounds) // 2, "stragglers should be compacted"
     assert (actual.iterations, actual.status) == (expected.iterations, expected.status)
     require_same((expected, actual), lambda solution: solution.readouts | solution.metrics)
 
