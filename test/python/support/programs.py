@@ -62,8 +62,8 @@ class Program:
             | pull_back(readouts, leaves)
         )
 
-    def run(self, library: Path) -> Tensors:
-        model = runtime.Model(library)
+    def run(self, library: Path, **placement: object) -> Tensors:
+        model = runtime.Model(library, **placement)
         for name, value in self.parameters.items():
             model.set_parameter(name, value)
         inputs = as_leaves(self.inputs, torch.float32)
