@@ -253,8 +253,8 @@ private:
 /// The number of GPUs, or an error that says why there is none.
 int requireGpus() {
   int driver = 0, count = 0;
-  C10_CUDA_CHECK(cudaDriverGetVersion(&driver));
-  if (driver == 0)
+  // LibTorch's check of a result itself throws where there is no driver.
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
     fail("no NVIDIA driver was found; install one, or use --device cpu");
   const cudaError_t error = cudaGetDeviceCount(&count);
   cudaGetLastError();
