@@ -3,7 +3,6 @@
 import json
 import shutil
 import sys
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,8 @@ import safetensors
 from cluster import layout
 
 PREFIX = Path(sys.prefix)
-HEADERS, CMAKE_FILES = "include/*", "*/cmake/*"
-CPP_PACKAGES = {
-    "cli11": [HEADERS, CMAKE_FILES],
-    "fmt": [HEADERS],
-    "indicators": [HEADERS, CMAKE_FILES],
-    "nlohmann_json": [HEADERS, CMAKE_FILES],
-    "pybind11-global": [HEADERS, CMAKE_FILES],
-}
+HEADER_PACKAGES = ["cli11", "indicators", "nlohmann_json"]
+"""PyTorch brings the others: fmt and pybind11."""
 
 
 def copy_file(source: Path, destination: Path) -> None:
@@ -49,14 +42,11 @@ def copy_licence(record: dict[str, Any], folder: Path) -> None:
 
 
 def copy_dependencies(bundle: Path) -> None:
-    records = {package: record_of(package) for package in [*CPP_PACKAGES, "safetensors"]}
-    third_party = bundle / layout.THIRD_PARTY
-    for package, patterns in CPP_PACKAGES.items():
+    records = {package: record_of(package) for package in [*HEADER_PACKAGES, "safetensors"]}
+    for package in HEADER_PACKAGES:
         for name in records[package]["files"]:
-            if any(fnmatchcase(name, pattern) for pattern in patterns):
-                copy_file(PREFIX / name, third_party / name)
-    fmt_config = Path(__file__).with_name("fmt-config.cmake")
-    copy_file(fmt_config, third_party / "share/cmake/fmt" / fmt_config.name)
+            if name.startswith("include/"):
+                copy_file(PREFIX / name, bundle / layout.THIRD_PARTY / name)
     # Its extension uses Python's stable ABI, so it loads under the host's Python too.
     copy_folder(Path(safetensors.__file__).parent, bundle / layout.PYTHON_PACKAGES / "safetensors")
     for package, record in records.items():

@@ -17,14 +17,12 @@ dependencies:
   - cli11=2.7
   - nlohmann_json=3.12
   - indicators=2.3
-  - fmt
   - libiconv
-  - pybind11=3.0
   # Parity and benchmarks
   - python=3.12
   - numpy
   - safetensors
-  # PyTorch's own wheel, which is built for CUDA 13.0 and holds LibTorch
+  # PyTorch's own wheel, which is built for CUDA 13.0 and holds LibTorch, fmt and pybind11
   - pip
   - pip:
       - torch==2.11.0

@@ -113,7 +113,9 @@ def halting(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:
 
 def gradients(case: SfprmCase, model: runtime.Model, segment: runtime.Results) -> Tensors:
     loss = segment.loss.sum() / case.fields["global_batch_size"]
-    return torch.autograd.grad(loss, model.parameters(), materialize_grads=True)
+    parameters = model.parameters()
+    found = torch.autograd.grad(loss, list(parameters.values()), materialize_grads=True)
+    return dict(zip(parameters, found, strict=True))
 
 
 def training(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:

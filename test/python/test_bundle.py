@@ -44,13 +44,14 @@ def test_contents(archive: Path, bundle: Path) -> None:
         "abi/library.h",
         "runtime/CMakeLists.txt",
         "data/puzzles.txt",
-        "third_party/include/fmt/format.h",
+        "third_party/include/CLI/CLI.hpp",
+        "third_party/include/indicators/progress_bar.hpp",
+        "third_party/include/nlohmann/json.hpp",
         "third_party/python/safetensors/torch.py",
     ]:
         assert (bundle / name).is_file()
-    packages = {path.parent.name for path in (bundle / layout.THIRD_PARTY).rglob("*onfig.cmake")}
-    assert packages == {"CLI11", "fmt", "indicators", "nlohmann_json", "pybind11"}
-    assert len(list((bundle / layout.LICENCES).glob("*/PACKAGE"))) == len(packages) + 1
+    licensed = {path.parent.name for path in (bundle / layout.LICENCES).glob("*/PACKAGE")}
+    assert licensed == {"cli11", "indicators", "nlohmann_json", "safetensors"}
     assert not (bundle / "compiler").exists()
 
 
