@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from bench.config import Sizes
 
@@ -17,10 +18,13 @@ STDLIB_SFPRM = ROOT / "stdlib/sfprm.loop"
 BUILDS = {"unfused": ["--no-fuse"], "fused": []}
 
 
-def size_flags(sizes: Sizes) -> list[str]:
-    """The `-D` flags that give SFPRM these sizes."""
-    values = {name: json.dumps(value) for name, value in asdict(sizes).items()}
-    values["positions"] = sizes.positions  # A function, not a string.
+def size_flags(sizes: Sizes | dict[str, Any]) -> list[str]:
+    """The `-D` flags that give a solver these sizes."""
+    named = sizes if isinstance(sizes, dict) else asdict(sizes)
+    # `positions` names a function, and is no string.
+    values = {
+        key: value if key == "positions" else json.dumps(value) for key, value in named.items()
+    }
     return [word for name, value in values.items() for word in ("-D", f"{name}={value}")]
 
 

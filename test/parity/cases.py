@@ -9,10 +9,12 @@ from safetensors.torch import load_file
 
 from bench.libraries import Libraries
 from bench.target import Target
-from parity import sfprm
+from parity import fixed_point
 from parity.comparison import Check
+from parity.fixed_point_case import FprmCase, SfprmCase
 
-MODELS = {"sfprm": sfprm}
+# For each model, the class of its cases and the module that runs them.
+MODELS = {"fprm": (FprmCase, fixed_point), "sfprm": (SfprmCase, fixed_point)}
 
 
 def find_cases(folder: Path, glob: str) -> list[str]:
@@ -30,14 +32,15 @@ class Case:
         model = self.description["model"]
         if model not in MODELS:
             raise ValueError(f"unknown model {model!r}; known: {', '.join(MODELS)}")
-        self.model, self.tensors = MODELS[model], load_file(self.files[1])
+        kind, self.runner = MODELS[model]
+        self.case = kind(self.description, load_file(self.files[1]))
 
     def compile(self, libraries: Libraries, flags: list[str]) -> dict[str, Path]:
-        return self.model.compile_case(self.description, self.tensors, libraries, flags)
+        return self.runner.compile_case(self.case, libraries, flags)
 
     def check(self, libraries: Libraries, flags: list[str], target: Target) -> list[Check]:
         models = {form: target.load(path) for form, path in self.compile(libraries, flags).items()}
-        checks = self.model.check_case(self.description, self.tensors, models)
+        checks = self.runner.check_case(self.case, models)
         if not checks:
             raise ValueError("the case has no result tensors")
         return checks

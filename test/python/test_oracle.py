@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 from parity.comparison import Tensors, in_folder
-from parity.sfprm_case import SfprmCase
+from parity.fixed_point_case import SfprmCase
 from safetensors.torch import load_file
 from support.reference_cases import SFPRM_CASES
 

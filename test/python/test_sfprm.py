@@ -4,7 +4,7 @@ import pytest
 import torch
 from looplang import _runtime as runtime
 from parity.comparison import compare, in_folder
-from parity.sfprm_case import TOLERANCES
+from parity.fixed_point_case import TOLERANCES
 from support.programs import Compile, require
 
 from bench.config import Sizes

@@ -1,4 +1,4 @@
-"""Reads `--emit=vector` for a CUDA target, and lists the loop's kernels that move rows in pieces."""
+"""Reads a CUDA target at `--emit=vector`, and lists the kernels that move rows in pieces."""
 
 import re
 import sys

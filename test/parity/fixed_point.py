@@ -1,48 +1,40 @@
-"""Runs an SFPRM reference case through compiled libraries."""
+"""Runs an SFPRM or FPRM reference case through compiled libraries."""
 
 from collections import defaultdict
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import torch
 from looplang import _runtime as runtime
 
-from bench.libraries import STDLIB_SFPRM, Libraries, size_flags
+from bench.libraries import ROOT, Libraries, size_flags
 from parity.comparison import Check, Tensors, in_folder
-from parity.sfprm_case import SfprmCase
+from parity.fixed_point_case import FixedPointCase
 
 # The stdlib model takes another rotary base as a function.
 ROTARY_VARIANT = """
-import std.rotary, std.sfprm
+import std.rotary, std.{model}
 fn case_angles(tokens, prefix, width) = sequence_angles(tokens, prefix, width, base = {base})
-solver variant extends sfprm {{}}
+solver variant extends {model} {{}}
 """
 
 # Optimiser arguments, and the case's field for each.
 ARGUMENTS = {"beta1": "beta1", "beta2": "beta2", "epsilon": "adam_eps", "momentum": "muon_momentum"}
 
 
-def compile_case(
-    description: dict[str, Any], tensors: Tensors, libraries: Libraries, flags: list[str]
-) -> dict[str, Path]:
+def compile_case(case: FixedPointCase, libraries: Libraries, flags: list[str]) -> dict[str, Path]:
     """The libraries that `check_case` needs."""
-    case = SfprmCase(description, tensors)
-    forms = {"plain": case.sizes}
-    if "dropout" in description:
-        forms["dropout"] = case.dropout_sizes
-    source: Path | str = STDLIB_SFPRM
+    model = case.description["model"]
+    source: Path | str = ROOT / f"stdlib/{model}.loop"
     if (base := case.fields["rope_theta"]) != 10000:
-        source, flags = ROTARY_VARIANT.format(base=base), [*flags, "-D", "positions=case_angles"]
+        source = ROTARY_VARIANT.format(model=model, base=base)
+        flags = [*flags, "-D", "positions=case_angles"]
     return {
-        form: libraries.get(source, *size_flags(sizes), *flags) for form, sizes in forms.items()
+        form: libraries.get(source, *size_flags(sizes), *flags)
+        for form, sizes in case.forms().items()
     }
 
 
-def check_case(
-    description: dict[str, Any], tensors: Tensors, models: dict[str, runtime.Model]
-) -> list[Check]:
-    case = SfprmCase(description, tensors)
+def check_case(case: FixedPointCase, models: dict[str, runtime.Model]) -> list[Check]:
     model = configure(case, models["plain"])
     start = start_states(case, case.fields["stepsize"])
     actual = rollout(case, model, start) | halting(case, model, start)
@@ -55,23 +47,14 @@ def check_case(
     return case.compare(actual)
 
 
-def configure(case: SfprmCase, model: runtime.Model) -> runtime.Model:
+def configure(case: FixedPointCase, model: runtime.Model) -> runtime.Model:
     fields = case.fields
     if unmatched := model.parameters().keys() ^ case.weights.keys():
         raise ValueError(f"only one of the case and the model has {', '.join(sorted(unmatched))}")
     for name, weight in case.weights.items():
         model.set_parameter(name, weight)
 
-    values = {name.rstrip("_"): value for name, value in asdict(case.options).items()}
-    if case.sizes.learn_lambda:
-        del values["lambda"]
-    values |= {
-        "cap": fields["max_iter_eval"],
-        "batch": case.count,
-        "steps": fields["total_steps"],
-        "warmup": fields["lr_warmup_steps"],
-        "lr_floor": fields["lr_min_ratio"],
-    }
+    values = case.settings()
     for name in model.settings():
         if field := ARGUMENTS.get(name.rpartition(".")[2]):
             values[name] = fields[field]
@@ -80,11 +63,11 @@ def configure(case: SfprmCase, model: runtime.Model) -> runtime.Model:
     return model
 
 
-def start_states(case: SfprmCase, step_size: float) -> Tensors:
+def start_states(case: FixedPointCase, step_size: float) -> Tensors:
     return {"z": case.z0, "eta.size": torch.full((case.count,), step_size)}
 
 
-def rollout(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:
+def rollout(case: FixedPointCase, model: runtime.Model, start: Tensors) -> Tensors:
     """Inference with halting off."""
     plan = case.description["eval"]
     slots = runtime.Slots(model, case.inputs, start)
@@ -101,7 +84,7 @@ def rollout(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:
     return in_folder("eval", actual | slots.read().readouts)
 
 
-def halting(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:
+def halting(case: FixedPointCase, model: runtime.Model, start: Tensors) -> Tensors:
     """The solver, with fewer slots than examples so that some are refilled."""
     solution = runtime.solve(model, case.inputs, start, batch=2)
     return {
@@ -111,14 +94,14 @@ def halting(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:
     }
 
 
-def gradients(case: SfprmCase, model: runtime.Model, segment: runtime.Results) -> Tensors:
+def gradients(case: FixedPointCase, model: runtime.Model, segment: runtime.Results) -> Tensors:
     loss = segment.loss.sum() / case.fields["global_batch_size"]
     parameters = model.parameters()
     found = torch.autograd.grad(loss, list(parameters.values()), materialize_grads=True)
     return dict(zip(parameters, found, strict=True))
 
 
-def training(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:
+def training(case: FixedPointCase, model: runtime.Model, start: Tensors) -> Tensors:
     trainer, history = runtime.Trainer(model), defaultdict(list)
     for step in range(1, case.description["train"]["steps"] + 1):
         rows = case.offered(step)
@@ -139,7 +122,7 @@ def training(case: SfprmCase, model: runtime.Model, start: Tensors) -> Tensors:
     )
 
 
-def dropout(case: SfprmCase, model: runtime.Model) -> Tensors:
+def dropout(case: FixedPointCase, model: runtime.Model) -> Tensors:
     draws = case.dropout_draws()
     for name in model.draws("train").keys() - {"z"}:
         model.supply_draw(name, draws[name])
