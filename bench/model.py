@@ -82,7 +82,8 @@ class Sfprm(nn.Module):
         proposal = retract(u if state_mask is None else u * state_mask)
         residual = (1 - dot(state.z.detach(), proposal.detach())).amax((1, 2))
         state = self._control(state, residual)
-        return state._replace(z=slerp(state.z, proposal, state.step_size[:, None, None]))
+        # PyTorch 2.11 cannot compile `_replace` here.
+        return State(slerp(state.z, proposal, state.step_size[:, None, None]), *state[1:])
 
     def _control(self, state: State, residual: Tensor) -> State:
         options = self.options
