@@ -124,6 +124,10 @@ void Emitter::storeMasked(Value vector, Value address, Value mask) {
   LLVM::MaskedStoreOp::create(*this, vector, address, mask, row::elementBytes);
 }
 
+void Emitter::prefetchForWrite(Value address) {
+  LLVM::Prefetch::create(*this, address, /*rw=*/1, /*hint=*/3, /*cache=*/1);
+}
+
 Value Emitter::combine(row::Reduction kind, Value a, Value b) {
   return apply(kind == row::Reduction::Sum ? row::Function::Add : row::Function::Max, {a, b});
 }

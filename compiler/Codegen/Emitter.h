@@ -54,6 +54,7 @@ public:
   Value loadMasked(Value address, Value mask, int64_t stride = 1);
   void store(Value vector, Value address, int64_t count);
   void storeMasked(Value vector, Value address, Value mask);
+  void prefetchForWrite(Value address);
 
   /// Applies a function of the `row` dialect to vectors of one length.
   Value apply(row::Function function, ValueRange operands);

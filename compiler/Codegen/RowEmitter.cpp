@@ -131,11 +131,18 @@ void RowEmitter::write(unsigned position, Value vector, const Chunk &chunk) {
   if (stored.isBF16())
     vector = arith::TruncFOp::create(e, row::typeOf(vector).clone(stored), vector);
 
-  if (auto combiner = row::combinerAcrossRows(output);
-      combiner || kernel.getAccumulates()[position])
-    combineInto(address, vector, chunk.count, combiner.value_or(row::Reduction::Sum));
-  else
+  std::optional<row::Reduction> combiner = row::combinerAcrossRows(output);
+  bool isPrivate = !combiner && kernel.getPrivateSums() && (*kernel.getPrivateSums())[position];
+  if (!combiner && !kernel.getAccumulates()[position])
     e.store(vector, address, chunk.count);
+  else if (isPrivate)
+    RowEmitter::combineInto(address, vector, chunk.count, row::Reduction::Sum);
+  else
+    combineInto(address, vector, chunk.count, combiner.value_or(row::Reduction::Sum));
+}
+
+void RowEmitter::combineInto(Value address, Value vector, int64_t count, row::Reduction kind) {
+  e.store(e.combine(kind, e.load(address, count), vector), address, count);
 }
 
 Value RowEmitter::evaluate(Value value, function_ref<Value(Value)> input) {

@@ -28,8 +28,9 @@ protected:
   virtual Value scalarOfRow(Value scalar, Value row) = 0;
   /// Where a chunk of a kept value waits.
   virtual Value keptAddress(Value kept, const Chunk &chunk) = 0;
-  /// Combines `count` elements into memory that other rows, or other examples, also write.
-  virtual void combineInto(Value address, Value vector, int64_t count, row::Reduction kind) = 0;
+  /// Combines `count` elements into memory that other rows, or other examples, also write. By
+  /// default they take turns.
+  virtual void combineInto(Value address, Value vector, int64_t count, row::Reduction kind);
 
   Value fetch(Value leaf, const Chunk &chunk);
   /// Any scalar of a row, leaf or computed, as a vector of one.

@@ -70,8 +70,10 @@ llvm::Expected<Machine> Machine::cpu(llvm::StringRef name) {
   if (!info.checkFeatures("+avx2,+fma"))
     return llvm::createStringError("CPU '" + machine.processor +
                                    "' lacks AVX2 or FMA, which loop needs; try --cpu x86-64-v3");
-  machine.unit =
-      info.checkFeatures("+avx512vl") ? codegen::VectorUnit{16, 32} : codegen::VectorUnit{8, 16};
+  bool wide = info.checkFeatures("+avx512vl,+avx512bw,+avx512dq,+avx512cd");
+  machine.unit = wide ? codegen::VectorUnit{16, 32} : codegen::VectorUnit{8, 16};
+  machine.tuning = std::exchange(machine.processor, wide ? "x86-64-v4" : "x86-64-v3");
+  machine.features.clear();
   return machine;
 }
 
@@ -127,6 +129,10 @@ std::string Machine::compile(llvm::Module &module, Output output) const {
   auto target = createTargetMachine(triple, processor, features);
   module.setTargetTriple(target->getTargetTriple());
   module.setDataLayout(target->createDataLayout());
+  if (!tuning.empty())
+    for (llvm::Function &function : module)
+      if (!function.isDeclaration())
+        function.addFnAttr("tune-cpu", tuning);
   optimize(module, *target);
 
   llvm::SmallString<0> bytes;

@@ -20,6 +20,8 @@ public:
   /// PTX for sm_80, which every later GPU also runs.
   static Machine cuda();
 
+  /// For a CPU, x86-64-v3 or x86-64-v4: its code is tuned for one model, but runs on any at its
+  /// level.
   const std::string &name() const { return processor; }
   /// None for CUDA.
   std::optional<codegen::VectorUnit> vectorUnit() const { return unit; }
@@ -30,7 +32,7 @@ public:
   std::string compile(llvm::Module &module, Output output) const;
 
 private:
-  std::string triple, processor, features;
+  std::string triple, processor, features, tuning;
   std::optional<codegen::VectorUnit> unit;
 };
 

@@ -21,7 +21,10 @@ public:
   explicit KernelTable(ModuleOp module) : builder(OpBuilder::atBlockBegin(module.getBody())) {}
 
   /// May take the body of `fused`.
-  row::KernelOp intern(row::FusedOp fused, ArrayRef<bool> accumulates) {
+  row::KernelOp intern(row::FusedOp fused, ArrayRef<bool> accumulates, ArrayRef<bool> privateSums) {
+    auto privateAttr = llvm::is_contained(privateSums, true)
+                           ? builder.getDenseBoolArrayAttr(privateSums)
+                           : DenseBoolArrayAttr();
     StringRef kind = kernelKind(*fused.getBody());
     llvm::hash_code hash = llvm::hash_value(kind);
     for (Operation &op : *fused.getBody())
@@ -31,13 +34,13 @@ public:
                                                   OperationEquivalence::IgnoreLocations));
     auto &candidates = kernels[hash];
     for (row::KernelOp kernel : candidates)
-      if (kernel.getAccumulates() == accumulates &&
+      if (kernel.getAccumulates() == accumulates && kernel.getPrivateSumsAttr() == privateAttr &&
           OperationEquivalence::isRegionEquivalentTo(&kernel.getRegion(), &fused.getRegion(),
                                                      OperationEquivalence::IgnoreLocations))
         return kernel;
 
-    auto kernel = row::KernelOp::create(builder, fused.getLoc(),
-                                        (kind + "_" + Twine(count++)).str(), accumulates);
+    auto kernel = row::KernelOp::create(
+        builder, fused.getLoc(), (kind + "_" + Twine(count++)).str(), accumulates, privateAttr);
     kernel.getRegion().takeBody(fused.getRegion());
     return candidates.emplace_back(kernel);
   }
@@ -64,7 +67,7 @@ void bufferize(PhaseOp phase, KernelTable &kernels) {
   for (auto fused : phase.getOps<row::FusedOp>()) {
     ImplicitLocOpBuilder builder(fused.getLoc(), fused);
     auto operands = llvm::map_to_vector(fused.getInputs(), [&](Value v) { return buffers.at(v); });
-    SmallVector<bool> accumulates;
+    SmallVector<bool> accumulates, privateSums;
     for (auto [result, yielded] :
          llvm::zip_equal(fused.getResults(), fused.getBody()->getTerminator()->getOperands())) {
       Value &buffer = buffers[result];
@@ -74,11 +77,12 @@ void bufferize(PhaseOp phase, KernelTable &kernels) {
                                    result.getType());
       operands.push_back(buffer);
       accumulates.push_back(accumulated.contains(result));
+      privateSums.push_back(accumulates.back() && scopeOf(buffer) == Scope::SlotGradient);
       if (auto combiner = row::combinerAcrossRows(yielded); combiner && !accumulates.back())
         FillOp::create(builder, buffer, APFloat(row::identityOf(*combiner)));
     }
-    LaunchOp::create(builder, kernels.intern(fused, accumulates).getSymName(), operands,
-                     fused.getBlockedAttr());
+    LaunchOp::create(builder, kernels.intern(fused, accumulates, privateSums).getSymName(),
+                     operands, fused.getBlockedAttr());
   }
 
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*phase.getBody())))

@@ -1,10 +1,9 @@
-// Before:                        After:
-//   step {                         step {
-//     store %stop, %converged        ...
-//     store %then, next %z           store select(status, load %z, %then), next %z
-//   }                                store select(status, status, select(%stop, 1, ...)), next
-//   %status
-//                                  }
+// Before:                      After:
+//   step {                       step {
+//     store %stop, %converged      %s = load %status
+//     store %then, next %z         store select(%s, load %z, %then), next %z
+//   }                              store select(%s, %s, select(%stop, 1, 0)), next %status
+//                                }
 #include "compiler/Dialect/Row/Expr.h"
 #include "compiler/Transforms/Passes.h"
 

@@ -1,12 +1,9 @@
-// Before:                                After:
-//   loop.solver {                          loop.phase prepare { store transpose(w), %wt }
-//     loop.iterate %z from z0 {            loop.phase admit   { store retract(e), %x
-//     ^bb0(%now):                                               store select(fresh, z0, z), next %z
-//     }
-//       %u = slerp(%now, retract(e))       loop.phase step    { %u = slerp(load %z, load %x)
-//       yield matmul(%u, transpose(w))                          store matmul(%u, load %wt), next %z
-//       }
-//   } }                                    loop.phase readout { ... }
+// Before:                              After:
+//   loop.iterate %z from z0 {            prepare { store transpose(w), %wt }
+//   ^bb0(%now):                          admit { store retract(e), %x
+//     %u = slerp(%now, retract(e))               store select(fresh, z0, load %z), next %z }
+//     yield matmul(%u, transpose(w))     step { %u = slerp(load %z, load %x)
+//   }                                           store matmul(%u, load %wt), next %z }
 #include "compiler/Dialect/Row/Expr.h"
 #include "compiler/Transforms/Passes.h"
 

@@ -1,10 +1,10 @@
-// Before:                                After:
-//   prepare { store %w, %shared }          prepare { store narrow(%w), %half }
-//   step {                                 step {
-//     %y = matmul(%u, load %shared)          %y = matmul(widen(narrow(%u)), widen(load %half)) :
-//     bf16 store %y, %tape                        store %y, %half_tape
-//     ... %u + %y ...                        ... %u + widen(%y) ...
-//   }                                      }
+// Before:                            After:
+//   prepare { store %w, %shared }      prepare { store narrow(%w), %half }
+//   step {                             step {
+//     %y = matmul(%u, load %shared)      %y = matmul(widen(narrow(%u)), widen(load %half))
+//     store %y, %tape                    store %y, %half_tape
+//     ... %u + %y ...                    ... %u + widen(%y) ...
+//   }                                  }
 //
 // `widen` is a view, so a kernel that reads through one reads bf16 from memory.
 #include "compiler/Dialect/Row/Expr.h"
@@ -29,8 +29,8 @@ ImplicitLocOpBuilder builderAfter(Value value) {
 }
 
 bool isAddedToGradient(Value result) {
-  auto store = dyn_cast<StoreOp>(*result.user_begin());
-  return result.hasOneUse() && store && store.getAccumulate();
+  auto store = result.hasOneUse() ? dyn_cast<StoreOp>(*result.user_begin()) : StoreOp();
+  return store && store.getAccumulate();
 }
 
 class Narrower {

@@ -78,7 +78,7 @@ Recipe describe(const Model &model) {
   const Settings settings = model.settings();
   for (const auto &[name, value] : settings.all())
     recipe[name] = fmt::to_string(static_cast<float>(value));
-  // These follow from the others or play no part in training.
+  // The first changes with the step, and the second follows from the options.
   recipe.erase("schedule");
   recipe.erase("cap");
   return recipe;

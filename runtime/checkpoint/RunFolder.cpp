@@ -19,6 +19,12 @@ static const fs::path &created(const fs::path &folder) {
   return folder;
 }
 
+static void setAside(const fs::path &path) {
+  for (int number = 1;; ++number)
+    if (fs::path aside = fmt::format("{}.{}", path.string(), number); !fs::exists(aside))
+      return fs::rename(path, aside);
+}
+
 /// Drops the lines of steps that came after the checkpoint, which will be taken again.
 static void keepLines(const fs::path &path, int64_t count) {
   std::ifstream in(path);
@@ -30,8 +36,9 @@ static void keepLines(const fs::path &path, int64_t count) {
 
 RunFolder::RunFolder(const fs::path &folder, Trainer &trainer, Recipe recipe)
     : trainer_(trainer), recipe_(std::move(recipe)), checkpoint_(folder / checkpointFileName),
-      lock_(created(folder), O_RDONLY | O_DIRECTORY) {
-  // Any other failure is from a file system that has no locks.
+      lock_(created(folder) / ".lock", O_RDWR | O_CREAT) {
+  // NFS locks a regular file across machines, but not a folder. Any other failure is from a file
+  // system that has no locks.
   if (flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     fail("another process is training in {}", folder.string());
   if (fs::exists(checkpoint_)) {
@@ -39,6 +46,9 @@ RunFolder::RunFolder(const fs::path &folder, Trainer &trainer, Recipe recipe)
     savedStep_ = trainer.stepsDone();
   }
   const fs::path log = folder / "metrics.jsonl";
+  // With no checkpoint, a log is another run's or another tool's.
+  if (savedStep_ == 0 && fs::exists(log) && !fs::is_empty(log))
+    setAside(log);
   log_.emplace(log, O_WRONLY | O_CREAT | O_APPEND);
   keepLines(log, savedStep_);
 }

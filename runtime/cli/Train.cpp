@@ -100,7 +100,7 @@ int train(const TrainFlags &flags) {
   try {
     loss = takeSteps(flags, *task, trainer, run, steps);
   } catch (const Diverged &error) {
-    fail("{}; try a lower learning rate. {}", error.what(),
+    fail("{}; try a lower learning rate, in a new folder. {}", error.what(),
          run.savedStep() == 0
              ? "No checkpoint was written."
              : fmt::format("{} keeps the checkpoint of step {}.", flags.out, run.savedStep()));

@@ -272,9 +272,12 @@ int requireGpus() {
 
 bool hasCudaDevice() {
   int count = 0;
-  const bool counted = cudaGetDeviceCount(&count) == cudaSuccess;
+  const cudaError_t error = cudaGetDeviceCount(&count);
   cudaGetLastError();
-  return counted && count > 0;
+  // A GPU whose driver is too old or broken counts, so that opening it says what is wrong.
+  int driver = 0;
+  return cudaDriverGetVersion(&driver) == cudaSuccess && driver != 0 &&
+         error != cudaErrorNoDevice && error != cudaErrorStubLibrary;
 }
 
 std::shared_ptr<Device> openCuda(const std::shared_ptr<const Library> &library, Precision precision,

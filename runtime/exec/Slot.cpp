@@ -17,9 +17,7 @@ Slot::Slot(Executor &executor, int64_t tapeLength)
   for (int64_t index = 0; index < std::max<int64_t>(tapeLength, 1); ++index)
     tapes_.emplace_back(bytes[Scope::Tape]);
   frame_.bind(Scope::Slot, values_);
-  for (const Buffer &buffer : executor.routine().buffers)
-    if (buffer.role == Role::Halt)
-      halts_.push_back(&buffer);
+  halts_ = executor.routine().halts();
 }
 
 void Slot::checkMemory(const Routine &routine, int64_t count, int64_t tapeLength) {

@@ -80,6 +80,10 @@ Library::Library(const std::filesystem::path &path) : image_(std::make_unique<Im
   } catch (const std::exception &error) {
     fail("the plan in {} is damaged: {}", name, error.what());
   }
+  if (plan_.cpu == "x86-64-v4" && !__builtin_cpu_supports("x86-64-v4"))
+    fail("{} needs AVX-512, which this CPU lacks; compile it with: loopc --cpu x86-64-v3", name);
+  if (plan_.cpu == "x86-64-v3" && !__builtin_cpu_supports("x86-64-v3"))
+    fail("{} needs AVX2 and FMA, which this CPU lacks", name);
 }
 
 Library::~Library() = default;

@@ -206,6 +206,14 @@ const Buffer *Routine::find(Role role, std::string_view name) const {
   return found == buffers.end() ? nullptr : &*found;
 }
 
+std::vector<const Buffer *> Routine::halts() const {
+  std::vector<const Buffer *> halts;
+  for (const Buffer &buffer : buffers)
+    if (buffer.role == Role::Halt)
+      halts.push_back(&buffer);
+  return halts;
+}
+
 std::vector<Buffer> Routine::withRole(Role role) const {
   std::vector<Buffer> matches;
   std::ranges::copy_if(buffers, std::back_inserter(matches),

@@ -146,6 +146,8 @@ struct Routine {
   /// The buffer with this role and name, or null.
   const Buffer *find(Role role, std::string_view name) const;
   std::vector<Buffer> withRole(Role role) const;
+  /// In order of precedence. They live as long as the routine.
+  std::vector<const Buffer *> halts() const;
   /// The shape of each random draw, by name.
   std::map<std::string, Shape> draws() const;
 };

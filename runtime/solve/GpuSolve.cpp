@@ -25,9 +25,7 @@ public:
         readouts_(routine_.withRole(Role::Readout), job.batch),
         metrics_(routine_.withRole(Role::Metric), job.batch),
         values_(routine_.arenaBytes[Scope::Slot]) {
-    for (const Buffer &buffer : routine_.buffers)
-      if (buffer.role == Role::Halt)
-        halts_.push_back(&buffer);
+    halts_ = routine_.halts();
   }
 
   void run() {

@@ -4,11 +4,11 @@
 #include "runtime/exec/Threads.h"
 
 #include <ATen/core/Tensor.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/_foreach_add.h>
 #include <ATen/ops/_foreach_lerp.h>
 #include <ATen/ops/_foreach_mul.h>
 #include <ATen/ops/_fused_adamw.h>
-#include <ATen/ops/baddbmm.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/stack.h>
 
@@ -41,18 +41,37 @@ at::Tensor muonDirections(const TensorList &gradients, const at::Tensor &momenta
   return directions.div_(at::linalg_vector_norm(directions, 2, {1, 2}, true).add_(1e-7));
 }
 
+/// The products of two stacks of matrices. On a CPU, large ones go to oneDNN, which is as quick as
+/// the BLAS on Intel's processors and twice as quick on AMD's.
+static at::Tensor multiply(const at::Tensor &left, const at::Tensor &right) {
+  constexpr int64_t largeSide = 96;
+  if (!left.is_cpu() || !at::hasMKLDNN() || left.size(1) < largeSide)
+    return left.bmm(right);
+  static const c10::OperatorHandle linear =
+      c10::Dispatcher::singleton().findSchemaOrThrow("mkldnn::_linear_pointwise", "");
+  TensorList products;
+  for (int64_t index = 0; index < left.size(0); ++index) {
+    // Input, weight, bias, and then no activation.
+    c10::Stack arguments = {
+        left[index], right[index].t(), {}, "none", c10::List<std::optional<at::Scalar>>(), {}};
+    linear.callBoxed(arguments);
+    products.push_back(arguments.front().toTensor());
+  }
+  return products.size() == 1 ? products.front().unsqueeze(0) : at::stack(products);
+}
+
 static void orthogonalizeStack(const at::Tensor &stack) {
   constexpr double a = 3.4445, b = -4.7750, c = 2.0315;
   const FullPrecision fullPrecision;
   // The Gram matrix is taken on the shorter side.
-  const bool tall = stack.size(1) > stack.size(2);
-  at::Tensor x = stack;
+  const at::Tensor wide = stack.size(1) > stack.size(2) ? stack.mT() : stack;
+  at::Tensor x = wide.contiguous();
   for (int step = 0; step < 5; ++step) {
-    at::Tensor gram = tall ? x.mT().bmm(x) : x.bmm(x.mT());
-    at::Tensor polynomial = at::baddbmm(gram, gram, gram, b, c);
-    x = tall ? at::baddbmm(x, x, polynomial, a) : at::baddbmm(x, polynomial, x, a);
+    const at::Tensor gram = multiply(x, x.mT());
+    const at::Tensor polynomial = multiply(gram, gram).mul_(c).add_(gram, b);
+    x = multiply(polynomial, x).add_(x, a);
   }
-  stack.copy_(x);
+  wide.copy_(x);
 }
 
 // A CPU deals the matrices out to its threads in turn, which is quicker than sharing each product.

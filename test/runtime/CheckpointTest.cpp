@@ -49,6 +49,13 @@ TEST_F(CheckpointTest, AResumedRunEndsLikeAnUnbrokenOne) {
   EXPECT_EQ(readFile(folder / "broken/metrics.jsonl"), readFile(folder / "unbroken/metrics.jsonl"));
 }
 
+TEST_F(CheckpointTest, ANewRunKeepsALogThatItFinds) {
+  Training(folder / "run").stepUntil(2); // Killed before it saves.
+  const std::string log = readFile(folder / "run/metrics.jsonl");
+  train("run", 3);
+  EXPECT_EQ(readFile(folder / "run/metrics.jsonl.1"), log);
+}
+
 TEST_F(CheckpointTest, RefusesAnotherRunAndLeavesItAlone) {
   const std::string checkpoint = readFile(train("run", 2));
   const std::string log = readFile(folder / "run/metrics.jsonl");

@@ -14,17 +14,22 @@ int64_t emitMatmul(CpuKernel &kernel, row::MatmulOp op) {
   Matrix lhs = lastTwoAxes(*row::Access::of(op.getLhs())), firstPanel = lastTwoAxes(panels);
   int64_t width = row::widthOf(op.getRhs()), columns = row::widthOf(op);
 
+  // A large weight's gradient has left the cache since the last iteration added to it.
+  bool isFar = kernel.op.getAccumulates().front() && row::bytesOf(op) > (256 << 10);
   Product product(kernel, row::shapeOf(op)[0], width);
   e.loop(kernel.begin, kernel.end, [&](Value index) {
     auto [panel, tile] = e.divide(index, product.tileCount());
     Matrix rhs = firstPanel, result{e.advance(kernel.memory.output(0), panel, width), columns};
     rhs.data = e.advance(rhs.data, panel, panels.axes.front().stride);
-    product.emitTile(tile, lhs, rhs, e.index(row::widthOf(op.getLhs())), [&](const Piece &piece) {
-      if (kernel.op.getAccumulates().front())
-        piece.addTo(e, result);
-      else
-        piece.storeIn(e, result, piece.vector);
-    });
+    product.emitTile(
+        tile, lhs, rhs, e.index(row::widthOf(op.getLhs())),
+        [&](const Piece &piece) {
+          if (kernel.op.getAccumulates().front())
+            piece.addTo(e, result);
+          else
+            piece.storeIn(e, result, piece.vector);
+        },
+        isFar ? &result : nullptr);
   });
   return columns / width * product.tileCount();
 }

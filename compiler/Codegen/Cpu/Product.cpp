@@ -48,7 +48,7 @@ static void bySize(Emitter &e, Value index, int64_t count, int64_t larger,
 }
 
 void Product::emitTile(Value tile, const Matrix &lhs, const Matrix &rhs, Value depth,
-                       Epilogue epilogue) {
+                       Epilogue epilogue, const Matrix *target) {
   // Bands differ by at most a row, since a thin one would wait on the latency of its own sums.
   auto [block, band] = e.divide(tile, bands);
   int64_t shortHeight = rows / bands, tallBands = rows % bands;
@@ -58,6 +58,11 @@ void Product::emitTile(Value tile, const Matrix &lhs, const Matrix &rhs, Value d
   bySize(e, block, blocks, columns / blockWidth, {blockWidth, columns % blockWidth},
          [&](int64_t width) {
            bySize(e, band, bands, tallBands, {shortHeight + 1, shortHeight}, [&](int64_t height) {
+             for (int64_t row = 0; target && row < height; ++row)
+               for (int64_t column = 0; column < width;
+                    column += LOOP_ALIGNMENT / row::elementBytes)
+                 e.prefetchForWrite(
+                     e.advance(target->from(e, top, left).data, row * target->rowStride + column));
              Values sums =
                  multiply(lhs.from(e, top, zero), rhs.from(e, zero, left), height, width, depth);
              const Value *sum = sums.begin();

@@ -51,8 +51,9 @@ public:
 
   int64_t tileCount() const { return blocks * bands; }
 
-  /// Rows of `rhs` are contiguous.
-  void emitTile(Value tile, const Matrix &lhs, const Matrix &rhs, Value depth, Epilogue epilogue);
+  /// Rows of `rhs` are contiguous. Each tile fetches its part of `target`, if given, as it starts.
+  void emitTile(Value tile, const Matrix &lhs, const Matrix &rhs, Value depth, Epilogue epilogue,
+                const Matrix *target = nullptr);
   void emitAll(const Matrix &lhs, const Matrix &rhs, Value depth, Epilogue epilogue) {
     e.loop(tileCount(), [&](Value tile) { emitTile(tile, lhs, rhs, depth, epilogue); });
   }

@@ -185,10 +185,6 @@ private:
     return e.advance(start, chunk.column);
   }
 
-  void combineInto(Value address, Value vector, int64_t count, row::Reduction kind) override {
-    e.store(e.combine(kind, e.load(address, count), vector), address, count);
-  }
-
   CpuKernel &cpu;
   int64_t height = 0;
   /// The rows of the current tile.

@@ -244,9 +244,10 @@ def Row_KernelOp : Row_Op<"kernel", [Symbol, IsolatedFromAbove, SingleBlock]> {
   let description = [{
     It takes a dense buffer for each argument, then one for each yielded value. A value is added to
     its buffer if it is marked in `accumulates`. A reduction across rows and a scatter always
-    combine with what their buffer holds. No buffer that it writes overlaps one that it reads.
+    combine with what their buffer holds. `private_sums` marks the accumulated buffers that
+    belong to one example. No buffer that it writes overlaps one that it reads.
   }];
-  let arguments = (ins SymbolNameAttr:$sym_name, DenseBoolArrayAttr:$accumulates);
+  let arguments = (ins SymbolNameAttr:$sym_name, DenseBoolArrayAttr:$accumulates, OptionalAttr<DenseBoolArrayAttr>:$private_sums);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$sym_name `accumulates` $accumulates attr-dict-with-keyword $region";
   let hasRegionVerifier = 1;

@@ -16,4 +16,8 @@
 // CHECK-LABEL: llvm.func @column_sums
 // CHECK: llvm.load {{.*}} {alignment = 4 : i64} : !llvm.ptr<1> -> vector<1xf32>
 // CHECK: llvm.atomicrmw fadd
+// An example's own gradient has one writer for each element.
+// CHECK-LABEL: llvm.func @own_gradient
+// CHECK-NOT: atomicrmw
+// CHECK: llvm.store {{.*}} {alignment = 16 : i64} : vector<4xf32>
 // CHECK-NOT: llvm.func

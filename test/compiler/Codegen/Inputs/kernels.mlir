@@ -28,3 +28,9 @@ row.kernel @attend accumulates [false, false] {
       : (tensor<20x3x8xf32>, tensor<20x3x8xf32>, tensor<20x3x8xf32>) -> (tensor<20x3x8xf32>, tensor<3x20xf32>)
   row.yield %y, %log_sum : tensor<20x3x8xf32>, tensor<3x20xf32>
 }
+
+row.kernel @own_gradient accumulates [true] attributes {private_sums = array<i1: true>} {
+^bb0(%x: !rows):
+  %y = row.copy %x : !rows
+  row.yield %y : !rows
+}
