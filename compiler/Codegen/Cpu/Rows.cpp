@@ -9,7 +9,7 @@ using namespace mlir;
 namespace loop::codegen {
 namespace {
 
-constexpr int64_t tileCacheBytes = 40 << 10, maxScalarVectors = 2;
+constexpr int64_t tileCacheBytes = 40 << 10, maxHeight = 32, quad = 4;
 
 /// Roughly, the instructions for one vector of a sweep.
 int64_t costOf(const Sweep &sweep, row::KernelOp kernel) {
@@ -55,7 +55,7 @@ private:
       if (row::countOf(row::domainOf(value)) > 1)
         rowBytes += row::bytesOf(value) / rows;
     int64_t fitting = llvm::bit_floor<uint64_t>(std::max<int64_t>(tileCacheBytes / rowBytes, 4));
-    return std::min({fitting, maxScalarVectors * cpu.unit.lanes, Emitter::lanesFor(rows)});
+    return std::min({fitting, maxHeight, Emitter::lanesFor(rows)});
   }
 
   int64_t paddedWidth(Value value) const {
@@ -156,24 +156,34 @@ private:
     Values vectors;
     for (int64_t offset = 0; offset < height * lanes; offset += size)
       vectors.push_back(e.load(e.advance(address, offset), size));
-    for (; lanes > 1; lanes /= 2) {
+    // Shuffles within a quad of lanes are the cheapest. So where each row has a vector to itself,
+    // two rounds of those gather four rows in each quad, and the other rounds move whole quads.
+    int64_t grain = lanes == size && lanes > quad && height >= quad ? quad : 1;
+    for (int64_t round = 1; round < lanes; round *= 2) {
       bool paired = vectors.size() > 1;
       size = paired ? size : size / 2;
+      auto source = [&](int64_t lane, int64_t odd) {
+        if (round < grain)
+          return lane / quad * quad + lane % 2 * 2 + odd + lane % quad / 2 * size;
+        return (lane / grain * 2 + odd) * grain + lane % grain;
+      };
       Values next;
       for (size_t i = 0; i < vectors.size(); i += 2) {
-        auto alternate = [&](int64_t from) {
+        auto alternate = [&](int64_t odd) {
           return e.shuffle(vectors[i], vectors[i + paired], size,
-                           [&](int64_t lane) { return 2 * lane + from; });
+                           [&](int64_t lane) { return source(lane, odd); });
         };
         Value even = alternate(0);
         next.push_back(e.combine(kind, even, alternate(1)));
       }
       vectors = next;
     }
-    Value joined = vectors.front();
-    for (Value vector : llvm::drop_begin(vectors))
-      joined = e.shuffle(joined, vector, Emitter::lanesOf(joined) + size, std::identity());
-    return joined;
+    for (; vectors.size() > 1; size *= 2) {
+      for (size_t i = 0; i < vectors.size(); i += 2)
+        vectors[i / 2] = e.shuffle(vectors[i], vectors[i + 1], 2 * size, std::identity());
+      vectors.truncate(vectors.size() / 2);
+    }
+    return vectors.front();
   }
 
   Value scalarOfRow(Value scalar, Value row) override {

@@ -26,7 +26,8 @@
 // CHECK-LABEL: llvm.func @attend
 
 // AVX2-LABEL: llvm.func @retract
-// AVX2: math.rsqrt {{.*}} : vector<16xf32>
+// AVX2: arith.mulf {{.*}} : vector<16xf32>
+// AVX2: math.rsqrt {{.*}} : vector<32xf32>
 // AVX2-LABEL: llvm.func @product
 // AVX2-COUNT-12: math.fma {{.*}} : vector<8xf32>
 // AVX2-NEXT: scf.yield
