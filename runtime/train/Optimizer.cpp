@@ -123,30 +123,21 @@ std::vector<at::Tensor> Optimizer::parameters() const {
   return parameters;
 }
 
-Tensors Optimizer::gradients() const {
-  Tensors gradients;
+Tensors Optimizer::named(at::Tensor Trained::*field, const std::string &suffix) const {
+  Tensors tensors;
   for (const Trained &entry : trained_)
-    if (entry.gradient.defined())
-      gradients[entry.parameter->name] = entry.gradient;
-  return gradients;
+    if ((entry.*field).defined())
+      tensors[entry.parameter->name + suffix] = entry.*field;
+  return tensors;
 }
 
-Tensors Optimizer::averages() const {
-  Tensors averages;
-  for (const Trained &entry : trained_)
-    if (entry.average.defined())
-      averages[entry.parameter->name] = entry.average;
-  return averages;
-}
+Tensors Optimizer::gradients() const { return named(&Trained::gradient); }
+
+Tensors Optimizer::averages() const { return named(&Trained::average); }
 
 Tensors Optimizer::moments() const {
-  Tensors moments;
-  for (const Trained &entry : trained_) {
-    if (entry.mean.defined())
-      moments[entry.parameter->name + "/mean"] = entry.mean;
-    if (entry.meanSquare.defined())
-      moments[entry.parameter->name + "/mean_square"] = entry.meanSquare;
-  }
+  Tensors moments = named(&Trained::mean, "/mean");
+  moments.merge(named(&Trained::meanSquare, "/mean_square"));
   return moments;
 }
 

@@ -42,6 +42,8 @@ private:
   void formGroups();
   /// That field of each member.
   TensorList collect(const Group &group, at::Tensor Trained::*field) const;
+  /// One field of each parameter that has it, by name.
+  Tensors named(at::Tensor Trained::*field, const std::string &suffix = "") const;
 
   const Plan &plan_;
   std::vector<Trained> trained_;

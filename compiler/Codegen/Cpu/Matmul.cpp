@@ -3,6 +3,9 @@
 
 namespace loop::codegen {
 
+/// A larger gradient has left the cache since the last iteration added to it.
+constexpr int64_t cachedGradientBytes = 256 << 10;
+
 int64_t emitMatmul(CpuKernel &kernel, row::MatmulOp op) {
   Emitter &e = kernel.e;
   auto lastTwoAxes = [&](const row::Access &access) {
@@ -14,8 +17,7 @@ int64_t emitMatmul(CpuKernel &kernel, row::MatmulOp op) {
   Matrix lhs = lastTwoAxes(*row::Access::of(op.getLhs())), firstPanel = lastTwoAxes(panels);
   int64_t width = row::widthOf(op.getRhs()), columns = row::widthOf(op);
 
-  // A large weight's gradient has left the cache since the last iteration added to it.
-  bool isFar = kernel.op.getAccumulates().front() && row::bytesOf(op) > (256 << 10);
+  bool isFar = kernel.op.getAccumulates().front() && row::bytesOf(op) > cachedGradientBytes;
   Product product(kernel, row::shapeOf(op)[0], width);
   e.loop(kernel.begin, kernel.end, [&](Value index) {
     auto [panel, tile] = e.divide(index, product.tileCount());
