@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(loop VERSION 0.1.0 LANGUAGES C CXX)
+project(loop VERSION 0.2.0 LANGUAGES C CXX)
 
 option(LOOP_COMPILER "Build the front end and the compiler (needs ANTLR and MLIR)" ON)
 option(LOOP_RUNTIME "Build the runtime (needs LibTorch)" ON)

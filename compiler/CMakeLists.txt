@@ -50,6 +50,7 @@ add_library(LoopPasses STATIC
   Transforms/Derivatives.cpp
   Transforms/Differentiate.cpp
   Transforms/ExpandGeometry.cpp
+  Transforms/ExpandVjp.cpp
   Transforms/FreezeHalted.cpp
   Transforms/Fuse.cpp
   Transforms/Grouping.cpp

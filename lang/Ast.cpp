@@ -20,6 +20,10 @@ bool declaresName(const Stmt &stmt) {
   }
 }
 
+ExprPtr makeExpr(ExprKind kind, const Identifier &name, std::vector<ExprPtr> operands) {
+  return std::make_shared<Expr>(Expr{kind, name.span, name, {}, std::move(operands), {}});
+}
+
 std::vector<std::string> formalsOf(const Stmt &definition) {
   std::vector<std::string> names;
   names.reserve(definition.formals.size());

@@ -34,6 +34,7 @@ enum class ExprKind {
   Repeat,        ///< (count, item)
   Call,          ///< (callee), with `arguments`.
   Member,        ///< (object), and `name`.
+  LoopMap,       ///< (value, state), both names.
   Index,         ///< (object, subscripts...). The last three kinds occur only as subscripts.
   Slice,         ///< (low, high)
   NewAxis,
@@ -68,7 +69,10 @@ enum class StmtKind {
   State,
   Input, ///< `keyword` is input or target, and `extras` holds the shape.
   Geometry,
-  Iterate, ///< `value` is the cap.
+  Iterate,    ///< `value` is the cap, and `keyword` is iterate or flow.
+  Repeat,     ///< `value` is the count, and `extras` may hold how many rounds have a gradient.
+  Truncation, ///< `value` is how many iterations have a gradient.
+  Restarts, ///< `value` is their number, `annotation` the rule, and `extras` holds what it judges.
   Assign,
   Step, ///< `keyword` is inject, block or damp.
   Halt,
@@ -95,6 +99,9 @@ struct Stmt {
 /// Whether a statement gives its name a meaning. A step does so unless the name is a state's, and
 /// `readout z = z` only publishes a name that has one.
 bool declaresName(const Stmt &stmt);
+
+/// An expression that the source implies at `name`'s place.
+ExprPtr makeExpr(ExprKind kind, const Identifier &name, std::vector<ExprPtr> operands = {});
 
 std::vector<std::string> formalsOf(const Stmt &definition);
 

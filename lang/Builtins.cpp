@@ -60,7 +60,8 @@ Call::Call(Evaluator &evaluator, const std::string &callee, const Names &signatu
 const std::map<std::string, Builtin> &allBuiltins() {
   static const auto all = [] {
     std::map<std::string, Builtin> byName;
-    for (auto table : {geometryBuiltins, listBuiltins, mathBuiltins, shapeBuiltins, solverBuiltins})
+    for (auto table : {geometryBuiltins, gradientBuiltins, listBuiltins, mathBuiltins,
+                       shapeBuiltins, solverBuiltins})
       for (const Builtin &builtin : table())
         byName.emplace(builtin.name, builtin);
     return byName;

@@ -1,4 +1,4 @@
-// Elementwise functions, reductions, products and control of gradients.
+// Elementwise functions, reductions and products.
 #include "lang/Evaluator.h"
 #include "lang/Operators.h"
 
@@ -143,22 +143,25 @@ Value attention(const Call &call) {
                 "these are {}, {} and {}",
                 spell(q.shape), spell(k.shape), spell(v.shape));
   double scale = call.has(3) ? call[3].number() : 1 / std::sqrt(static_cast<double>(q.width()));
-  return call.graph.add(Op::Attention, {q, k, v}, q.shape, {}, {scale});
-}
+  double rate = call.has(5) ? call[5].number() : 0;
+  if (rate < 0 || rate >= 1)
+    throw Error(call[5].span, "a dropout rate must be at least 0 and below 1");
 
-Value stopGradient(const Call &call) {
-  if (call[0].value.asNumber())
-    return call[0].value;
-  Tensor x = call.floats(0);
-  return call.graph.add(Op::Surrogate, {x}, x.shape).as(x.rows);
-}
-
-Value surrogate(const Call &call) {
-  Tensor value = call.floats(0), twin = call.floats(1);
-  if (value.shape != twin.shape)
-    throw Error(call.span, "a value and its twin need one shape, but these are {} and {}",
-                spell(value.shape), spell(twin.shape));
-  return call.graph.add(Op::Surrogate, {value, twin}, value.shape).as(value.rows);
+  Graph &graph = call.graph;
+  int64_t queries = q.shape[0], keys = k.shape[0];
+  std::vector<Tensor> operands = {q, k, v};
+  bool masked = call.has(4) && call[4].value.asNumber().value_or(0) == 0;
+  if (masked) {
+    graph.here = call[4].span;
+    Tensor mask = graph.broadcast(call.floats(4), {queries, keys});
+    operands.push_back(graph.add(Op::Transpose, {mask}, {keys, queries}, {}, {}, {1, 0}));
+    graph.here = call.span;
+  }
+  if (!call.evaluator.training)
+    rate = 0;
+  if (rate > 0)
+    operands.push_back(draw(call.evaluator, Op::Uniform, {q.shape[1], keys, queries}, "iteration"));
+  return graph.add(Op::Attention, operands, q.shape, {}, {scale, rate}, {masked});
 }
 
 } // namespace
@@ -178,9 +181,7 @@ BuiltinTable mathBuiltins() {
       {"min", {"x", "axis="}, reduce},
       {"dot", {"a", "b"}, dot},
       {"matmul", {"a", "b"}, matmul},
-      {"attention", {"q", "k", "v", "scale?"}, attention},
-      {"stop_gradient", {"x"}, stopGradient},
-      {"surrogate", {"value", "twin"}, surrogate},
+      {"attention", {"q", "k", "v", "scale?", "mask=", "dropout="}, attention},
   };
   for (auto [name, fold] : elementwise)
     table.push_back({name, {"x"}, [fold](const Call &call) -> Value {

@@ -24,15 +24,20 @@ Value progress(const Call &call) {
 
 Tensor draw(const Call &call, Op distribution) {
   static const Names lifetimes = {"iteration", "visit", "step"};
-  Graph &graph = call.graph;
   std::string per = call.has(1) ? call[1].string() : "iteration";
   if (std::ranges::find(lifetimes, per) == lifetimes.end())
     throw Error(call[1].span, "a draw cannot last for a \"{}\"", per).offer(per, lifetimes);
-  bool shared = call.evaluator.inInitializer || per == "step";
-  bool counted = per == "iteration" && graph.place == Place::InLoop;
+  return draw(call.evaluator, distribution, call[0].integers(), per);
+}
+
+Tensor draw(Evaluator &evaluator, Op distribution, const Shape &shape, std::string_view per) {
+  Graph &graph = evaluator.graph;
+  bool shared = evaluator.inInitializer || per == "step";
+  // After the loop, the count tells one training segment from the next.
+  bool counted = !shared && per == "iteration" && graph.place != Place::BeforeLoop;
   Tensor key = graph.leaf(Op::Builtin, shared ? "shared_key" : "example_key", {2}, Element::Token);
-  return graph.draw(distribution, call.evaluator.bindingPath, key,
-                    counted ? graph.iteration() : graph.constant(0), call[0].integers());
+  return graph.draw(distribution, evaluator.bindingPath, key,
+                    counted ? graph.iteration() : graph.constant(0), shape);
 }
 
 BuiltinTable solverBuiltins() {
@@ -45,6 +50,7 @@ BuiltinTable solverBuiltins() {
       {"step", {}, [](const Call &call) { return trainingCounter(call, "step"); }},
       {"steps", {}, [](const Call &call) { return trainingCounter(call, "steps"); }},
       {"progress", {}, progress},
+      {"stratum", {}, [](const Call &call) { return trainingCounter(call, "stratum"); }},
       {"uniform", {"dims", "per?"}, [](const Call &call) { return draw(call, Op::Uniform); }},
       {"normal", {"dims", "per?"}, [](const Call &call) { return draw(call, Op::Normal); }},
   };

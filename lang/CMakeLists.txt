@@ -23,6 +23,7 @@ add_library(LoopLang STATIC
   Ast.cpp
   Builtins.cpp
   BuiltinsGeometry.cpp
+  BuiltinsGradient.cpp
   BuiltinsList.cpp
   BuiltinsMath.cpp
   BuiltinsShape.cpp
@@ -30,12 +31,14 @@ add_library(LoopLang STATIC
   Calls.cpp
   Diagnostic.cpp
   Expressions.cpp
+  Flow.cpp
   Frontend.cpp
   Geometry.cpp
   Graph.cpp
   Indexing.cpp
   Layout.cpp
   Loader.cpp
+  Loops.cpp
   Names.cpp
   Operators.cpp
   Parser.cpp
@@ -44,6 +47,7 @@ add_library(LoopLang STATIC
   Solver.cpp
   Source.cpp
   Statements.cpp
+  States.cpp
   SyntaxError.cpp
   Training.cpp
   Value.cpp

@@ -3,6 +3,8 @@
 
 #include "lang/Limits.h"
 
+#include <algorithm>
+
 namespace loop::lang {
 
 Value Evaluator::call(const Operand &callee, const std::vector<NamedOperand> &arguments,
@@ -30,15 +32,23 @@ Value Evaluator::call(const Operand &callee, const std::vector<NamedOperand> &ar
   return threaded.front().value;
 }
 
+Value Evaluator::makeFunction(std::string name, std::function<Value(const Call &)> run) {
+  return &madeFunctions.emplace_back(std::move(name), Names{"x"}, std::move(run));
+}
+
 Value Evaluator::callClosure(const Closure &closure, const std::vector<NamedOperand> &arguments,
                              Span span) {
   const Stmt &definition = *closure.definition;
   const std::string &name = definition.name.text;
   bool isModule = definition.kind == StmtKind::Module;
-  if (isModule && instancePath.empty())
+  auto isStored = [](const Stmt &stmt) {
+    return stmt.kind == StmtKind::Parameter || stmt.kind == StmtKind::Option;
+  };
+  bool stores = isModule && std::ranges::any_of(definition.body, isStored);
+  if (isModule && (instancePath.empty() || (stores && transient)))
     throw Error(span, "the module '{}' can be instantiated only in a 'let' before the loop", name)
         .help(text("write 'let NAME = {}(...)' there, and call NAME here", name));
-  if (isModule && !instancePaths.insert(instancePath).second)
+  if (isModule && !instancePaths.insert(instancePath).second && (stores || !inFunction))
     throw Error(span, "two instances would both be named '{}'", instancePath)
         .help("give each its own 'let', or put them in a list");
 
@@ -75,6 +85,7 @@ Value Evaluator::callClosure(const Closure &closure, const std::vector<NamedOper
 }
 
 Value Evaluator::runFunction(const Stmt &function, Scope &scope) {
+  Override inside(inFunction, true);
   for (const Stmt &stmt : function.body) {
     if (!admit(stmt, Context::Function, scope, scope))
       continue;

@@ -1,6 +1,6 @@
 // Runs a program at compile time: static values are computed, functions and modules are inlined,
-// and tensor operations become nodes of the graph. Names.cpp, Expressions.cpp, Calls.cpp and
-// Statements.cpp each implement a part.
+// and tensor operations become nodes of the graph. Names.cpp, Expressions.cpp, Calls.cpp,
+// Statements.cpp and Loops.cpp each implement a part.
 #pragma once
 
 #include "lang/Builtins.h"
@@ -36,7 +36,7 @@ struct Scope {
 };
 
 /// Where a statement stands.
-enum class Context { Function, Module, BeforeLoop, InLoop, AfterLoop, Train };
+enum class Context { Function, Module, Repeat, BeforeLoop, InLoop, AfterLoop, Train };
 
 struct DeclaredParameter : Parameter {
   bool trainable = true;
@@ -67,6 +67,8 @@ public:
   /// The path of the solver's or module's binding under evaluation, which names its draws.
   std::string bindingPath;
   bool inInitializer = false;
+  /// While a gradient rule is evaluated, the states that are its own, and so all it can assign.
+  std::optional<std::set<const StateSlot *>> ruleStates;
 
   /// Counts work against the limit.
   void charge(int64_t amount, Span span);
@@ -85,6 +87,9 @@ public:
 
   // Calls.cpp
   Value call(const Operand &callee, const std::vector<NamedOperand> &arguments, Span span);
+
+  /// A function of one argument that the compiler makes, as `vjp` does.
+  Value makeFunction(std::string name, std::function<Value(const Call &)> run);
 
   // Statements.cpp
   /// Checks that a statement may stand here, and says whether its condition holds.
@@ -112,8 +117,12 @@ private:
   void checkAnnotation(const Identifier &annotation, const Operand &operand,
                        const std::string &function, const std::string &formal);
 
+  // Loops.cpp
+  void unroll(const Stmt &repeat, Context context, Scope &scope);
+  Value evaluateLoopMap(const Expr &expr, Scope &scope);
+
   void declareParameter(const Stmt &stmt, Scope &scope, Scope &home);
-  void declareState(const Stmt &stmt, Scope &scope, Scope &home);
+  void declareState(const Stmt &stmt, const std::string &path, Scope &scope, Scope &home);
   void assign(const Stmt &stmt, Scope &scope);
 
   std::deque<Scope> scopes;
@@ -121,6 +130,13 @@ private:
   /// The path that a module instantiated now would get; empty where none may be.
   std::string instancePath;
   std::set<std::string> instancePaths;
+  bool inFunction = false;
+  /// Where to record the states that are assigned, in the rounds of a `repeat` that have no
+  /// gradient.
+  std::set<StateSlot *> *assignedStates = nullptr;
+  /// Whether an instance made now would last only as long as a call, and so can own only states.
+  bool transient = false;
+  std::deque<Builtin> madeFunctions;
   int64_t work = 0, evaluationDepth = 0, callDepth = 0;
 };
 

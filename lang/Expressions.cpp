@@ -48,6 +48,8 @@ Value Evaluator::compute(const Expr &expr, Scope &scope) {
     return evaluateCall(expr, scope);
   case ExprKind::Member:
     return member(evaluate(*expr.operands[0], scope), expr.name);
+  case ExprKind::LoopMap:
+    return evaluateLoopMap(expr, scope);
   case ExprKind::Index:
     return evaluateIndex(expr, scope);
   default:

@@ -84,7 +84,7 @@ Program elaborate(const Request &request, Loader &loader) {
   for (const DeclaredParameter &parameter : solve.evaluator.parameters)
     initialValues.push_back({OutputKind::Parameter, parameter.name, parameter.initial});
   solve.evaluator.graph.extractInto(program.initialize, initialValues);
-  solve.evaluator.graph.extractInto(program.settings, {solve.cap});
+  solve.evaluator.graph.extractInto(program.settings, solve.solveSettings);
   if (!layout.train)
     return program;
 

@@ -19,12 +19,20 @@ unsigned ownDependence(const Node &node) {
   case Op::Final:
     return OnState;
   case Op::Builtin:
-    return node.name == "example_key"  ? OnExample
-           : node.name == "shared_key" ? OnSharedDraw
-                                       : OnStep;
+    return node.name == "example_key" || node.name == "stratum" ? OnExample
+           : node.name == "shared_key"                          ? OnSharedDraw
+                                                                : OnStep;
+  case Op::Vjp:
+    return node.integers[0] != 0 ? OnAttentionVjp : Dependence{};
   default:
     return 0;
   }
+}
+
+/// Of those operands that pass on a value but take no gradient, the ones that users can ask for.
+bool stopsGradient(const Node &node, size_t operand) {
+  return (node.op == Op::Surrogate && operand == 0) ||
+         (node.op == Op::WithGradient && operand == 2);
 }
 
 /// Leaves other than states are the same everywhere, and so are tokens: only inputs supply them.
@@ -78,8 +86,8 @@ Tensor Graph::append(Node node) {
   node.place = placeOf(node, place);
   node.position = reportedAt.value_or(here).position();
   unsigned dependence = ownDependence(node);
-  for (NodeId operand : node.operands)
-    dependence |= dependences[operand];
+  for (size_t i = 0; i < node.operands.size(); ++i)
+    dependence |= dependences[node.operands[i]] & (stopsGradient(node, i) ? ~OnAttentionVjp : ~0U);
   dependences.push_back(dependence);
   nodes.push_back(std::move(node));
   return tensor(static_cast<NodeId>(nodes.size() - 1));
@@ -211,6 +219,10 @@ Tensor Graph::draw(Op op, const std::string &name, const Tensor &key, const Tens
   return add(op, {key, counter}, shape, drawNames.claim(name));
 }
 
+bool Graph::addedSince(const Tensor &x, Op op) const {
+  return std::ranges::find(nodes.begin() + x.node, nodes.end(), op, &Node::op) != nodes.end();
+}
+
 void Graph::forbid(unsigned forbidden, const Tensor &x, Span span, std::string_view rule) const {
   static const std::pair<Dependence, std::string_view> causes[] = {
       {OnState, "the loop"},   {OnExample, "the example"},    {OnParameter, "a parameter"},
@@ -218,42 +230,6 @@ void Graph::forbid(unsigned forbidden, const Tensor &x, Span span, std::string_v
   for (auto [dependence, cause] : causes)
     if (dependences[x.node] & forbidden & dependence)
       throw Error(span, "{}, but this depends on {}", rule, cause);
-}
-
-StateSlot &Graph::addState(const std::string &name, const Tensor &initial, Span declared) {
-  return states.emplace_back(stateNames.claim(name), initial, declared);
-}
-
-Tensor Graph::read(StateSlot &state) {
-  if (place == Place::BeforeLoop)
-    return state.initial;
-  if (place == Place::AfterLoop)
-    return leaf(Op::Final, state.name, state.initial.shape).as(state.initial.rows);
-  if (!state.current)
-    state.current = leaf(Op::State, state.name, state.initial.shape).as(state.initial.rows);
-  return *state.current;
-}
-
-Tensor Graph::iteration() {
-  if (place == Place::BeforeLoop)
-    return constant(0).as({});
-  if (!counter) {
-    Override inLoop(place, Place::InLoop);
-    counter = &addState("iteration", constant(0).as({}));
-    counter->current = map("add", {read(*counter), constant(1)});
-  }
-  return leaf(place == Place::InLoop ? Op::State : Op::Final, counter->name);
-}
-
-Tensor Graph::carryOut(const Tensor &x, const std::string &name) {
-  if (node(x).place != Place::InLoop)
-    return x;
-  StateSlot *&state = carried[{name, x.node}];
-  if (!state) {
-    state = &addState(name, constant(0, x.shape).as(x.rows));
-    state->current = x;
-  }
-  return read(*state);
 }
 
 std::vector<NodeId> Graph::neededBy(const std::vector<NodeId> &roots) const {
@@ -287,7 +263,8 @@ Routine Graph::extractLoop(std::vector<Output> outputs) {
   Override inLoop(place, Place::InLoop);
   Routine routine{{}, {}, std::move(outputs)};
   for (StateSlot &state : states)
-    routine.states.push_back({state.name, state.initial.node, read(state).node});
+    if (state.born == Place::BeforeLoop && (!state.local || state.current))
+      routine.states.push_back({state.name, state.initial.node, read(state).node});
 
   std::vector<NodeId *> uses;
   for (State &state : routine.states)

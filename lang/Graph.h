@@ -16,13 +16,22 @@ enum Dependence : unsigned {
   OnState = 8,
   OnStep = 16,
   OnSharedDraw = 32,
+  /// Through its gradient too, which would need a second derivative of attention.
+  OnAttentionVjp = 64,
 };
 
+/// A variable. The loop carries those from before it, unless they are local and it leaves them
+/// alone.
 struct StateSlot {
   std::string name;
   Tensor initial; ///< Its row type holds for every later value.
   Span declared;
-  std::optional<Tensor> current = {}; ///< In the loop, once read or assigned.
+  Place born = Place::BeforeLoop;
+  bool local = false;                 ///< Made in a function, which can assign it there and then.
+  std::optional<Tensor> current = {}; ///< From the loop on, once read or assigned.
+
+  /// The value that an assignment at `place` replaces.
+  Tensor &at(Place place) { return place == Place::BeforeLoop ? initial : *current; }
 };
 
 /// Hands out `base`, `base.1`, `base.2` and so on, never the same name twice.
@@ -65,13 +74,20 @@ public:
   Tensor draw(Op op, const std::string &name, const Tensor &key, const Tensor &counter,
               const Shape &shape);
 
+  /// Whether a node with this op has been added since `x`.
+  bool addedSince(const Tensor &x, Op op) const;
+  bool dependsOn(NodeId id, Dependence dependence) const { return dependences[id] & dependence; }
+
   /// Refuses a shape that is empty or too large.
   int64_t countElements(const Shape &shape) const;
   Shape commonShape(const std::vector<Tensor> &operands) const;
   /// Throws, with `rule` as the cause, if `x` has any of the `forbidden` dependences.
   void forbid(unsigned forbidden, const Tensor &x, Span span, std::string_view rule) const;
 
-  StateSlot &addState(const std::string &name, const Tensor &initial, Span declared = {});
+  // States.cpp
+  std::deque<StateSlot> states;
+  StateSlot &addState(const std::string &name, const Tensor &initial, Span declared = {},
+                      bool local = false);
   /// The state's initial, current or final value, by `place`.
   Tensor read(StateSlot &state);
   /// The number of iterations done.
@@ -79,7 +95,11 @@ public:
   /// Makes a value from inside the loop visible after it, through a state called `name`.
   Tensor carryOut(const Tensor &x, const std::string &name);
 
-  /// Copies the outputs and all the states, with the nodes they need, in order of place.
+  /// After the loop, does an iteration's work for `x` again, from `start` in place of `state` and
+  /// with the other states as the loop left them. Gives none if `x` does not depend on `state`.
+  std::optional<Tensor> rerun(const Tensor &x, const StateSlot &state, const Tensor &start);
+
+  /// Copies the outputs and the carried states, with the nodes they need, in order of place.
   Routine extractLoop(std::vector<Output> outputs);
   /// Adds outputs that do not depend on the loop, and the nodes they need, to a routine.
   void extractInto(Routine &routine, const std::vector<Output> &outputs) const;
@@ -92,7 +112,6 @@ private:
   std::vector<Node> nodes;
   std::vector<unsigned> dependences; ///< For each node.
   std::map<std::pair<Op, std::string>, NodeId> leaves;
-  std::deque<StateSlot> states;
   std::map<std::pair<std::string, NodeId>, StateSlot *> carried;
   StateSlot *counter = nullptr;
   UniqueNames stateNames, drawNames;

@@ -11,9 +11,13 @@ using NameSet = std::set<std::string>;
 
 /// The names that some syntax reads from the scope around it, and whether it makes a module.
 struct Uses {
-  Uses(const Stmt &stmt, const Loader &loader) : loader(loader) { visit(stmt, {}); }
+  Uses(const Stmt &stmt, const Loader &loader) : loader(loader) {
+    visit(stmt, {});
+    findAssigned(stmt);
+  }
 
   NameSet names;
+  NameSet assigned; ///< By the statement itself, or in the `repeat` that it is.
   bool instantiates = false;
 
   bool anyOf(const NameSet &others) const {
@@ -21,6 +25,14 @@ struct Uses {
   }
 
 private:
+  void findAssigned(const Stmt &stmt) {
+    if (stmt.kind == StmtKind::Assign || stmt.kind == StmtKind::Step)
+      assigned.insert(stmt.name.text);
+    if (stmt.kind == StmtKind::Repeat)
+      for (const Stmt &inner : stmt.body)
+        findAssigned(inner);
+  }
+
   void visit(const Stmt &stmt, NameSet bound) {
     for (const ExprPtr &expr : {stmt.value, stmt.condition})
       visit(expr, bound);
@@ -164,6 +176,7 @@ private:
     switch (line.stmt->kind) {
     case StmtKind::Step:
     case StmtKind::Assign:
+    case StmtKind::Repeat:
     case StmtKind::Halt:
       return Context::InLoop;
     case StmtKind::Parameter:
@@ -172,6 +185,8 @@ private:
     case StmtKind::Geometry:
       return Context::BeforeLoop;
     case StmtKind::Readout:
+    case StmtKind::Truncation:
+    case StmtKind::Restarts:
       return Context::AfterLoop;
     case StmtKind::Loss:
     case StmtKind::Setting:
@@ -254,8 +269,10 @@ private:
     bool inOrder = added.contains(&a)
                        ? first.level == second.level && a.keyword.span.begin < b.keyword.span.begin
                        : !added.contains(&b) && firstIndex < secondIndex;
-    return inOrder &&
-           ((assigns(a) && isRead) || (assigns(b) && uses.at(&a).names.contains(b.name.text)));
+    auto feeds = [&](const Stmt &writer, const Stmt &reader) {
+      return !declares(writer) && uses.at(&reader).anyOf(uses.at(&writer).assigned);
+    };
+    return inOrder && (feeds(a, b) || feeds(b, a));
   }
 
   void emit(size_t index, std::vector<bool> &visited, std::vector<Line> &ordered) const {

@@ -34,15 +34,22 @@ action
   | ('input' | 'target') own=name ':' element=name '[' expressions? ']'          # Input
   | name '=' expression                                                          # Assignment
   | function                                                                     # LocalFunction
-  | ('return' | 'loss' | 'batch' | 'steps' | 'ema' | 'schedule') expression      # Keyed
+  | ('return' | 'loss' | 'batch' | 'steps' | 'ema' | 'schedule' | 'clip')
+      expression                                                                 # Keyed
   | 'segments' 'of' expression (',' 'at' 'most' expression)?                     # Segments
   | 'require' expression ',' expression                                          # Require
   | 'geometry' name arguments?                                                   # Geometry
   | 'halt' name 'if' expression                                                  # Halt
   | 'iterate' ('at' 'most' expression)? block                                    # Iterate
+  | 'flow' time=name ',' interval=name 'over' grid=name block                    # Flow
+  | 'repeat' expression block truncation?                                        # InnerLoop
+  | truncation                                                                   # LoopTruncation
+  | 'restarts' expression ('select' name | vote='vote') expression               # Restarts
   | 'train' block                                                                # Train
   | NAME arguments ('for' expression (',' expression)*)?                         # Optimizer
   ;
+
+truncation : 'gradient' 'through' 'last' expression;
 
 // From the tightest binding to the loosest.
 expression
@@ -62,6 +69,7 @@ expression
   | '[' (expressions ('for' name 'in' expression ('if' expression)?)?)? ']'      # List
   | '(' expression ')'                                                           # Group
   | (INTEGER | FLOAT | STRING)                                                   # Literal
+  | name 'of' name                                                               # LoopMap
   | name                                                                         # Reference
   ;
 
@@ -75,9 +83,10 @@ subscript : '...' | low=expression (colon=':' high=expression?)? | colon=':' hig
 
 // These words begin or join statements, and are ordinary names elsewhere.
 name
-  : NAME | 'at' | 'batch' | 'block' | 'buffer' | 'damp' | 'ema' | 'geometry' | 'halt' | 'inject'
-  | 'input' | 'loss' | 'metric' | 'most' | 'of' | 'option' | 'param' | 'readout' | 'require'
-  | 'schedule' | 'segments' | 'state' | 'steps' | 'target' | 'train' | 'unit'
+  : NAME | 'at' | 'batch' | 'block' | 'buffer' | 'clip' | 'damp' | 'ema' | 'flow' | 'geometry'
+  | 'gradient' | 'halt' | 'inject' | 'input' | 'last' | 'loss' | 'metric' | 'most' | 'of' | 'option'
+  | 'over' | 'param' | 'readout' | 'require' | 'restarts' | 'schedule' | 'segments' | 'select'
+  | 'state' | 'steps' | 'target' | 'through' | 'train' | 'unit' | 'vote'
   ;
 
 NAME : [a-zA-Z_] [a-zA-Z_0-9]*;

@@ -1,5 +1,6 @@
 #include "lang/Parser.h"
 
+#include "lang/Flow.h"
 #include "lang/Limits.h"
 #include "lang/SyntaxError.h"
 
@@ -87,6 +88,7 @@ const std::map<std::string_view, StmtKind> kindByKeyword = {
     {"target", StmtKind::Input},      {"require", StmtKind::Require},
     {"geometry", StmtKind::Geometry}, {"halt", StmtKind::Halt},
     {"iterate", StmtKind::Iterate},   {"train", StmtKind::Train},
+    {"repeat", StmtKind::Repeat},     {"clip", StmtKind::Setting},
 };
 
 /// Runs the parser and copies its tree. A null rule gives an empty result.
@@ -201,6 +203,12 @@ private:
   Stmt action(P::ActionContext *rule) {
     if (auto *local = dynamic_cast<P::LocalFunctionContext *>(rule))
       return function(local->function());
+    if (auto *truncation = dynamic_cast<P::LoopTruncationContext *>(rule))
+      return begin(StmtKind::Truncation, rule, nullptr, truncation->truncation()->expression());
+    if (auto *restarts = dynamic_cast<P::RestartsContext *>(rule))
+      return restartsOf(restarts);
+    if (auto *flow = dynamic_cast<P::FlowContext *>(rule))
+      return flowOf(flow);
     Stmt stmt = begin(kindOf(rule), rule, rule->getRuleContext<P::NameContext>(0));
     stmt.annotation = identifier(rule->getRuleContext<P::NameContext>(1));
     stmt.arguments = arguments(rule->getRuleContext<P::ArgumentsContext>(0));
@@ -213,6 +221,24 @@ private:
     }
     if (auto *body = rule->getRuleContext<P::BlockContext>(0))
       stmt.body = block(body);
+    if (auto *truncation = rule->getRuleContext<P::TruncationContext>(0))
+      stmt.extras.push_back(expression(truncation->expression()));
+    return stmt;
+  }
+
+  Stmt restartsOf(P::RestartsContext *rule) {
+    Stmt stmt = begin(StmtKind::Restarts, rule, nullptr, rule->expression(0));
+    stmt.annotation = rule->vote ? word(rule->vote) : identifier(rule->name());
+    stmt.extras = {expression(rule->expression(1))};
+    if (!rule->vote && stmt.annotation.text != "max" && stmt.annotation.text != "min")
+      throw Error(stmt.annotation.span, "expected 'max' or 'min' after 'select'");
+    return stmt;
+  }
+
+  Stmt flowOf(P::FlowContext *rule) {
+    Stmt stmt = begin(StmtKind::Iterate, rule);
+    stmt.body = block(rule->block());
+    expandFlow(stmt, identifier(rule->time), identifier(rule->interval), identifier(rule->grid));
     return stmt;
   }
 
@@ -274,6 +300,10 @@ private:
         expr.operands.push_back(subscript(item));
     } else if (auto *brackets = dynamic_cast<P::ListContext *>(rule)) {
       list(brackets, expr);
+    } else if (auto *map = dynamic_cast<P::LoopMapContext *>(rule)) {
+      expr.kind = ExprKind::LoopMap;
+      for (auto *name : map->name())
+        expr.operands.push_back(makeExpr(ExprKind::Name, identifier(name)));
     } else if (dynamic_cast<P::MemberContext *>(rule)) {
       expr.kind = ExprKind::Member;
     } else {

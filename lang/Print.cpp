@@ -11,11 +11,11 @@ constexpr size_t maxNumbersShown = 8;
 
 // In the order of their enumerations.
 constexpr std::string_view opNames[] = {
-    "parameter", "option",    "input",     "builtin",   "state",  "final",
-    "constant",  "uniform",   "normal",    "float",     "map",    "reduce",
-    "dot",       "broadcast", "reshape",   "transpose", "window", "gather",
-    "matmul",    "attention", "surrogate", "retract",   "slerp",  "exp_map",
-    "log_map",   "transport", "project",   "angle",     "versine"};
+    "parameter", "option",    "input",     "builtin",       "state",   "final",     "constant",
+    "uniform",   "normal",    "float",     "map",           "reduce",  "dot",       "broadcast",
+    "reshape",   "transpose", "window",    "gather",        "matmul",  "attention", "surrogate",
+    "watch",     "vjp",       "cotangent", "with_gradient", "retract", "slerp",     "exp_map",
+    "log_map",   "transport", "project",   "angle",         "versine"};
 constexpr std::string_view outputNames[] = {"parameter", "setting", "halt",
                                             "readout",   "metric",  "loss"};
 constexpr std::string_view placeNames[] = {"before the loop", "in the loop", "after the loop"};

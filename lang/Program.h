@@ -29,7 +29,7 @@ enum class Op {
   Parameter,
   Option,
   Input,   ///< An input or a target: floats or tokens.
-  Builtin, ///< `step` or `steps`, scalars; `shared_key` or `example_key`, two tokens.
+  Builtin, ///< `step`, `steps` or `stratum`, scalars; `shared_key` or `example_key`, two tokens.
   State,   ///< A state as an iteration finds it.
   Final,   ///< A state as the loop leaves it.
 
@@ -50,7 +50,16 @@ enum class Op {
   Gather,    ///< (table [n, w], tokens [...]) gives [..., w].
   Matmul,    ///< ([m, k], [k, n])
   Attention, ///< (q [t, heads, h], k and v [s, heads, h]), with scores times `numbers[0]`.
-  Surrogate, ///< (value) stops the gradient; (value, twin), of one shape, sends it to the twin.
+             ///< A mask [s, t] follows if `integers[0]` is 1, and then a uniform draw [heads, s, t]
+             ///< if the dropout rate `numbers[1]` is above 0.
+
+  // Gradients. Each result has the shape of the first operand.
+  Surrogate,    ///< (value) stops the gradient; (value, twin), of one shape, sends it to the twin.
+  Watch,        ///< (x): the same value, as the point at which a function is differentiated.
+  Vjp,          ///< (watched x, y, g): the gradient of x if g is that of y. `integers[0]` is 1 if
+                ///< attention lies between them.
+  Cotangent,    ///< (value): its gradient. Only the third operand of a WithGradient depends on one.
+  WithGradient, ///< (value, its cotangent, g): the same value, which passes g on as its gradient.
 
   // The unit sphere, along the last axis. Rows have one shape; a scalar is a tensor that broadcasts
   // to that shape with a last axis of 1.

@@ -46,16 +46,22 @@ Elaboration::Elaboration(const Layout &layout, Loader &loader, const SizeList &o
       });
 
   std::vector<Output> outputs;
+  std::optional<Tensor> flowLength;
   atLine(*layout.loop, [&](const Stmt &loop, Scope &scope) {
     outputs.push_back({OutputKind::Halt, "non-finite", anyNonFinite().node});
-    cap = {OutputKind::Setting, "cap",
-           countSetting(graph, evaluator.evaluate(*loop.value, scope), "at most").node};
+    bool isFlow = loop.keyword.text == "flow";
+    Tensor cap =
+        countSetting(graph, evaluator.evaluate(*loop.value, scope), isFlow ? "count" : "at most");
+    solveSettings.insert(solveSettings.begin(), {OutputKind::Setting, "cap", cap.node});
+    if (isFlow)
+      flowLength = cap;
   });
   if (forTraining) {
     if (!loss)
       throw Error(layout.train->keyword.span, "this 'train' block has no loss")
           .help("add 'loss EXPRESSION'");
-    training.finish(layout.train->keyword.span);
+    training.finish(layout.train->keyword.span, flowLength);
+    checkDerivatives();
   }
   for (const auto &[status, condition] : halts)
     outputs.push_back({OutputKind::Halt, status, condition.node});
@@ -84,6 +90,12 @@ void Elaboration::run(const Stmt &stmt, Context section, Scope &scope, Scope &ho
   case StmtKind::Metric:
   case StmtKind::Loss:
     return addResult(stmt, scope, home);
+  case StmtKind::Restarts:
+    return addRestarts(stmt, scope);
+  case StmtKind::Truncation:
+    if (evaluator.training)
+      training.addSetting(stmt, scope);
+    return;
   case StmtKind::Setting:
     return training.addSetting(stmt, scope);
   case StmtKind::Optimizer:
@@ -164,6 +176,39 @@ void Elaboration::addResult(const Stmt &stmt, Scope &scope, Scope &home) {
     if (earlier.kind == kind && earlier.name == stmt.name.text)
       throw Error(stmt.name.span, "there is already a {} '{}'", stmt.keyword.text, earlier.name);
   results.push_back({kind, stmt.name.text, result.node});
+}
+
+/// The runtime finds what it judges restarts by among the metrics, under a name that source cannot
+/// give.
+void Elaboration::addRestarts(const Stmt &stmt, Scope &scope) {
+  claim(restarts, stmt);
+  if (evaluator.training)
+    return;
+  Tensor count = countSetting(graph, evaluator.evaluate(*stmt.value, scope), "restarts");
+  solveSettings.push_back({OutputKind::Setting, "restarts", count.node});
+  Operand judged = evaluator.evaluate(*stmt.extras[0], scope);
+  const std::string &rule = stmt.annotation.text;
+  if (rule == "vote") {
+    results.push_back({OutputKind::Metric, "restart.ballot", graph.floats(judged).node});
+    return;
+  }
+  Tensor score = graph.scalar(judged, "a restart's score");
+  results.push_back({OutputKind::Metric, "restart.score",
+                     (rule == "min" ? graph.map("neg", {score}) : score).node});
+}
+
+void Elaboration::checkDerivatives() const {
+  auto check = [&](NodeId node, const std::string &what) {
+    if (graph.dependsOn(node, OnAttentionVjp))
+      throw secondDerivativeOfAttention(layout.train->keyword.span, what);
+  };
+  for (const StateSlot &state : graph.states)
+    if (state.born == Place::BeforeLoop && state.current)
+      for (const Tensor &value : {state.initial, *state.current})
+        check(value.node, text("the state '{}'", state.name));
+  for (const Output &result : results)
+    if (result.kind != OutputKind::Metric)
+      check(result.value, text("'{}'", result.name));
 }
 
 /// x * 0 is NaN if x is NaN or infinite, and zero otherwise.

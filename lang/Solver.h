@@ -13,7 +13,7 @@ public:
   Evaluator evaluator;
   Training training;
   BoundSizes sizes;
-  Output cap;
+  std::vector<Output> solveSettings;
   Routine routine;
 
 private:
@@ -24,14 +24,16 @@ private:
   void declareInput(const Stmt &stmt, Scope &scope, Scope &home);
   void addHalt(const Stmt &stmt, Scope &scope);
   void addResult(const Stmt &stmt, Scope &scope, Scope &home);
+  void addRestarts(const Stmt &stmt, Scope &scope);
   Tensor anyNonFinite();
+  void checkDerivatives() const;
 
   const Layout &layout;
   Graph &graph;
   std::vector<std::pair<std::string, Tensor>> halts;
   std::vector<Output> results;
   std::vector<StateSlot *> watchedStates;
-  const Stmt *geometry = nullptr, *loss = nullptr;
+  const Stmt *geometry = nullptr, *loss = nullptr, *restarts = nullptr;
 };
 
 } // namespace loop::lang

@@ -18,8 +18,16 @@ Placement placementOf(StmtKind kind) {
   case StmtKind::Return:
     return {{Function}, "in a function"};
   case StmtKind::Parameter:
-  case StmtKind::State:
     return {{Module, BeforeLoop}, "in a module, or in a solver before its loop"};
+  case StmtKind::State:
+    return {{Function, Module, BeforeLoop},
+            "in a function or a module, or in a solver before its loop"};
+  case StmtKind::Repeat:
+    return {{Function, Repeat, InLoop}, "in the loop, or in a function"};
+  case StmtKind::Truncation:
+    return {{AfterLoop}, "just after the closing brace of a loop"};
+  case StmtKind::Restarts:
+    return {{AfterLoop}, "in a solver, after its loop"};
   case StmtKind::Option:
     return {{Module, BeforeLoop, AfterLoop, Train}, "in a module, or in a solver outside its loop"};
   case StmtKind::Input:
@@ -27,7 +35,7 @@ Placement placementOf(StmtKind kind) {
     return {{BeforeLoop}, "in a solver, before its loop"};
   case StmtKind::Step:
   case StmtKind::Halt:
-    return {{InLoop}, "in the 'iterate' block"};
+    return {{InLoop}, "directly in the 'iterate' or 'flow' block"};
   case StmtKind::Readout:
     return {{BeforeLoop, AfterLoop}, "in a solver, outside 'iterate' and 'train'"};
   case StmtKind::Metric:
@@ -41,7 +49,7 @@ Placement placementOf(StmtKind kind) {
     // The layout of a solver has already taken these from its body.
     return {{}, "directly in a solver"};
   default:
-    return {{Function, Module, BeforeLoop, InLoop, AfterLoop, Train}, ""};
+    return {{Function, Module, Repeat, BeforeLoop, InLoop, AfterLoop, Train}, ""};
   }
 }
 
@@ -80,7 +88,12 @@ void Evaluator::execute(const Stmt &stmt, Context context, Scope &scope, Scope &
   bool mayInstantiate =
       stmt.kind == StmtKind::Let && (context == Context::Module || context == Context::BeforeLoop);
   Override draws(bindingPath, hasPath ? path : bindingPath);
-  Override instances(instancePath, !hasPath ? instancePath : mayInstantiate ? path : "");
+  bool isTransient = !hasPath && stmt.kind == StmtKind::Let && instancePath.empty();
+  Override brief(transient, transient || isTransient);
+  Override instances(instancePath, isTransient      ? bindingPath + "." + stmt.name.text
+                                   : !hasPath       ? instancePath
+                                   : mayInstantiate ? path
+                                                    : "");
 
   switch (stmt.kind) {
   case StmtKind::Function:
@@ -92,7 +105,9 @@ void Evaluator::execute(const Stmt &stmt, Context context, Scope &scope, Scope &
   case StmtKind::Parameter:
     return declareParameter(stmt, scope, home);
   case StmtKind::State:
-    return declareState(stmt, scope, home);
+    return declareState(stmt, hasPath ? path : bindingPath + "." + stmt.name.text, scope, home);
+  case StmtKind::Repeat:
+    return unroll(stmt, context, scope);
   case StmtKind::Option: {
     double fallback = evaluate(*stmt.value, scope).number();
     if (std::isinf(fallback))
@@ -127,7 +142,7 @@ void Evaluator::declareParameter(const Stmt &stmt, Scope &scope, Scope &home) {
                         stmt.name.span});
 }
 
-void Evaluator::declareState(const Stmt &stmt, Scope &scope, Scope &home) {
+void Evaluator::declareState(const Stmt &stmt, const std::string &path, Scope &scope, Scope &home) {
   RowType rows = geometry.annotated(stmt.annotation);
   Tensor initial = graph.floats(evaluate(*stmt.value, scope));
   if (rows.kind != RowType::Vector)
@@ -135,7 +150,10 @@ void Evaluator::declareState(const Stmt &stmt, Scope &scope, Scope &home) {
   if (auto error = geometry.mismatch(initial, rows, stmt.value->span,
                                      text("the first value of '{}'", stmt.name.text)))
     throw *error;
-  define(home, stmt.name, &graph.addState(bindingPath, initial.as(rows), stmt.name.span));
+  StateSlot &state = graph.addState(path, initial.as(rows), stmt.name.span, inFunction);
+  if (ruleStates)
+    ruleStates->insert(&state);
+  define(home, stmt.name, &state);
 }
 
 void Evaluator::assign(const Stmt &stmt, Scope &scope) {
@@ -148,8 +166,10 @@ void Evaluator::assign(const Stmt &stmt, Scope &scope) {
     throw error.help(
         text("declare 'state {0} = ...' before the loop, or write 'let {0} = ...'", name));
   }
-  if (graph.place != Place::InLoop)
+  if (graph.place != Place::InLoop && !(state->local && graph.place == state->born))
     throw Error(span, "the state '{}' can be assigned only while the loop runs", name);
+  if (ruleStates && !ruleStates->contains(state))
+    throw Error(span, "a gradient rule cannot assign '{}', which is a state from outside it", name);
 
   Tensor next = graph.floats(evaluate(*stmt.value, scope));
   const Shape &shape = state->initial.shape;
@@ -163,7 +183,12 @@ void Evaluator::assign(const Stmt &stmt, Scope &scope) {
   if (auto error = geometry.mismatch(next, state->initial.rows, stmt.value->span,
                                      text("the next value of '{}'", name)))
     throw error->note(state->declared, text("'{}' is declared so here", name));
-  state->current = next;
+  if (assignedStates)
+    assignedStates->insert(state);
+  if (graph.place == Place::BeforeLoop)
+    state->initial = next.as(state->initial.rows);
+  else
+    state->current = next;
 }
 
 } // namespace loop::lang

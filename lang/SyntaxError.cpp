@@ -63,7 +63,7 @@ const std::map<std::string_view, std::string> habitsFromElsewhere = {
     {"|", "write 'or'"},
     {"!", "write 'not'"},
     {"'", "strings take double quotes"},
-    {"for", "write [ITEM for NAME in LIST], or fold(f, init, list)"},
+    {"for", "write [ITEM for NAME in LIST], fold(f, init, list) or repeat N { ... }"},
     {"else", "write a choice as 'if CONDITION then A else B'"},
     {"\"", R"(close the string on its line; the only escapes are \" and \\)"},
 };

@@ -14,16 +14,18 @@ const Defaults defaultSettings = {{"batch", 16},       {"steps", 1000}, {"segmen
 /// The arguments that follow `lr`.
 const std::map<std::string, Defaults> optimizerArguments = {
     {"adamw", {{"decay", 0}, {"beta1", 0.9}, {"beta2", 0.95}, {"epsilon", 1e-8}}},
+    {"adam_atan2",
+     {{"decay", 0}, {"beta1", 0.9}, {"beta2", 0.95}, {"gain", 1}, {"debias_step", 0}}},
     {"muon", {{"decay", 0}, {"momentum", 0.95}}},
     {"sign_descent", {{"decay", 0}}},
 };
 
 } // namespace
 
-Tensor countSetting(Graph &graph, const Operand &operand, const std::string &name) {
+Tensor countSetting(Graph &graph, const Operand &operand, const std::string &name, int least) {
   auto count = operand.value.asNumber();
-  if (count && (*count < 1 || std::isinf(*count) || *count != std::floor(*count)))
-    throw operand.mismatch(text("a whole number of at least 1 for '{}'", name));
+  if (count && (*count < least || std::isinf(*count) || *count != std::floor(*count)))
+    throw operand.mismatch(text("a whole number of at least {} for '{}'", least, name));
   Tensor value = graph.scalar(operand, text("'{}'", name));
   graph.forbid(~OnOption, value, operand.span, text("'{}' can use only sizes and options", name));
   return value;
@@ -47,7 +49,10 @@ void Training::addSetting(const Stmt &stmt, Scope &scope) {
   auto setCount = [&](const std::string &name, const Expr &expr) {
     set(name, countSetting(evaluator.graph, evaluator.evaluate(expr, scope), name));
   };
-  if (keyword == "ema" || keyword == "schedule")
+  if (stmt.kind == StmtKind::Truncation)
+    return set("gradient_length",
+               countSetting(evaluator.graph, evaluator.evaluate(*stmt.value, scope), "last", 0));
+  if (keyword == "ema" || keyword == "schedule" || keyword == "clip")
     return set(keyword, rateSetting(evaluator.evaluate(*stmt.value, scope), keyword));
   setCount(keyword == "segments" ? "segment_length" : keyword, *stmt.value);
   if (!stmt.extras.empty())
@@ -104,8 +109,10 @@ void Training::take(const Operand &selection, int optimizer) {
   }
 }
 
-void Training::finish(Span block) {
+void Training::finish(Span block, const std::optional<Tensor> &segmentLength) {
   evaluator.graph.here = block;
+  if (segmentLength && !given.contains("segments"))
+    set("segment_length", *segmentLength);
   for (const auto &[name, fallback] : defaultSettings)
     if (!std::ranges::count(settings, name, &Output::name))
       set(name, evaluator.graph.constant(fallback));

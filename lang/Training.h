@@ -6,7 +6,7 @@
 namespace loop::lang {
 
 /// Checks a setting that counts something, and so is fixed for a whole run.
-Tensor countSetting(Graph &graph, const Operand &operand, const std::string &name);
+Tensor countSetting(Graph &graph, const Operand &operand, const std::string &name, int least = 1);
 
 class Training {
 public:
@@ -17,8 +17,9 @@ public:
 
   void addSetting(const Stmt &stmt, Scope &scope);
   void addOptimizer(const Stmt &stmt, Scope &scope);
-  /// Supplies the default settings, and gives each remaining parameter its optimiser.
-  void finish(Span block);
+  /// Supplies the default settings, and gives each remaining parameter its optimiser. A flow has
+  /// a default segment length of its own.
+  void finish(Span block, const std::optional<Tensor> &segmentLength);
 
 private:
   void set(const std::string &name, const Tensor &value);

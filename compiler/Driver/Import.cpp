@@ -99,8 +99,40 @@ private:
         continue;
       builder.setLoc(FileLineColLoc::get(builder.getContext(), node.position.file,
                                          node.position.line, node.position.column));
+      OpBuilder::InsertionGuard guard(builder);
+      if (Block *rule = ruleFor(node))
+        builder.setInsertionPointToEnd(rule);
       value = limitViews(importNode(node));
     }
+  }
+
+  /// A gradient rule holds what depends on its argument, and any other rule that it makes.
+  Block *ruleFor(const Node &node) const {
+    if (node.op == lang::Op::WithGradient)
+      return rules.size() > 1 ? rules.end()[-2].get() : nullptr;
+    for (const auto &rule : llvm::reverse(rules))
+      for (lang::NodeId operand : node.operands)
+        if (Value(values[operand]).getParentBlock() == rule.get())
+          return rule.get();
+    return nullptr;
+  }
+
+  Value closeRule(Value value, Value gradient) {
+    auto op = row::WithGradientOp::create(builder, value.getType(), value, marks++);
+    op.getRule().push_back(rules.pop_back_val().release());
+    builder.setInsertionPointToEnd(op.getBody());
+    row::YieldOp::create(builder, gradient);
+    return op;
+  }
+
+  Value attention(const Node &node, ValueRange in) {
+    auto number = [&](size_t index) { return builder.getF32FloatAttr(node.numbers[index]); };
+    bool masked = node.integers[0] != 0, drops = node.numbers[1] > 0;
+    return row::AttentionOp::create(
+               builder, typeOf(node), typeOf(node).clone({node.shape[1], node.shape[0]}), in[0],
+               in[1], in[2], masked ? in[3] : Value(), drops ? in.back() : Value(), number(0),
+               drops ? number(1) : FloatAttr())
+        .getResult();
   }
 
   /// Passes follow chains of views to their root, so a copy cuts any that grows absurdly long.
@@ -153,7 +185,9 @@ private:
       return isData ? value.surrogate() : value;
     }
     case Op::Builtin:
-      return load(node, Role::Builtin, node.name == "example_key" ? Scope::Slot : Scope::Shared);
+      return load(node, Role::Builtin,
+                  node.name == "example_key" || node.name == "stratum" ? Scope::Slot
+                                                                       : Scope::Shared);
     case Op::State:
       return currents.at(node.name);
     case Op::Final:
@@ -186,12 +220,17 @@ private:
     case Op::Matmul:
       return first().matmul(in[1]);
     case Op::Attention:
-      return row::AttentionOp::create(builder, type,
-                                      typeOf(node).clone({node.shape[1], node.shape[0]}), in[0],
-                                      in[1], in[2], builder.getF32FloatAttr(node.numbers[0]))
-          .getResult();
+      return attention(node, in);
     case Op::Surrogate:
       return first().surrogate(in.size() == 2 ? in[1] : Value());
+    case Op::Watch:
+      return row::WatchOp::create(builder, type, in[0], marks++);
+    case Op::Vjp:
+      return row::VjpOp::create(builder, type, in[0], in[1], in[2]);
+    case Op::Cotangent:
+      return rules.emplace_back(std::make_unique<Block>())->addArgument(type, builder.getLoc());
+    case Op::WithGradient:
+      return closeRule(in[0], in[2]);
     case Op::Retract:
       return geo::RetractOp::create(builder, type, in[0], APFloat(node.numbers[0]));
     case Op::Slerp:
@@ -216,6 +255,8 @@ private:
   RoutineOp routine;
   ImplicitLocOpBuilder builder;
   std::vector<Value> values;
+  SmallVector<std::unique_ptr<Block>> rules; ///< Those that are open, innermost last.
+  uint64_t marks = 0;
   DenseMap<Value, unsigned> viewDepths;
   llvm::StringSet<> trained, targets;
   llvm::StringMap<Value> currents, finals;

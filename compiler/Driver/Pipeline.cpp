@@ -28,6 +28,7 @@ static void addStage(PassManager &passes, Stage stage, const PipelineOptions &op
     if (options.fuse)
       add(createSimplifyGeometry());
     add(createExpandGeometry());
+    add(createExpandVjp());
     cleanUp();
     add(createHoist());
     cleanUp();

@@ -36,8 +36,9 @@ Object describeCall(row::KernelOp kernel, Operation *op) {
   Object call{{"operation", op->getName().stripDialect()},
               {"operands", std::move(operands)},
               {"accumulate", kernel.getAccumulates().front()}};
-  if (auto scale = dyn_cast_if_present<FloatAttr>(op->getAttr("scale")))
-    call["scale"] = scale.getValueAsDouble();
+  for (StringRef name : {"scale", "dropout"})
+    if (auto number = dyn_cast_if_present<FloatAttr>(op->getAttr(name)))
+      call[name] = number.getValueAsDouble();
   return call;
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/Transforms/Derivatives.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <numbers>
@@ -12,7 +13,7 @@ using namespace row;
 
 bool carriesGradient(OpOperand &operand) {
   Operation *op = operand.getOwner();
-  if (!isa<RowDialect>(op->getDialect()) || isa<DrawOp>(op) ||
+  if (!isa<RowDialect>(op->getDialect()) || isa<DrawOp, YieldOp>(op) || isMaskOrNoise(operand) ||
       typeOf(operand.get()).getElementType().isInteger())
     return false;
   bool first = operand.getOperandNumber() == 0;
@@ -97,6 +98,14 @@ static Expr pullBackReduce(ReduceOp op, Expr g) {
   return select(largest, g / largest.reduce(Reduction::Sum, g.shape()), 0);
 }
 
+static Value inlineRule(OpBuilder &builder, WithGradientOp op, Value gradient) {
+  IRMapping mapping;
+  mapping.map(op.getBody()->getArgument(0), gradient);
+  for (Operation &inner : op.getBody()->without_terminator())
+    builder.clone(inner, mapping);
+  return mapping.lookupOrDefault(op.getBody()->getTerminator()->getOperand(0));
+}
+
 Expr pullBack(ImplicitLocOpBuilder &builder, OpOperand &operand, Value gradient) {
   Expr g(builder, gradient);
   unsigned index = operand.getOperandNumber();
@@ -108,7 +117,8 @@ Expr pullBack(ImplicitLocOpBuilder &builder, OpOperand &operand, Value gradient)
       .Case([&](BroadcastOp) { return g.reduce(Reduction::Sum, shape); })
       .Case([&](ReduceOp op) { return pullBackReduce(op, g); })
       .Case([&](DotOp) { return g * other(); })
-      .Case([&](SurrogateOp) { return g; })
+      .Case<SurrogateOp, WatchOp>([&](auto) { return g; })
+      .Case([&](WithGradientOp op) { return g.lift(inlineRule(builder, op, gradient)); })
       .Case([&](CopyOp op) { return g.lift(CopyOp::create(builder, op.getType(), gradient)); })
       .Case([&](GatherOp op) {
         return g.lift(ScatterOp::create(builder, operand.get().getType(), g, op.getTokens()));
@@ -130,9 +140,10 @@ Expr pullBack(ImplicitLocOpBuilder &builder, OpOperand &operand, Value gradient)
         return index == 0 ? g.matmul(transposed) : transposed.matmul(g);
       })
       .Case([&](AttentionOp op) {
-        auto backward = AttentionBackwardOp::create(builder, op->getOperandTypes(), op.getQuery(),
-                                                    op.getKey(), op.getValue(), op.getResult(),
-                                                    op.getLogSum(), g, op.getScaleAttr());
+        auto backward = AttentionBackwardOp::create(
+            builder, op->getOperands().take_front(3).getTypes(), op.getQuery(), op.getKey(),
+            op.getValue(), op.getResult(), op.getLogSum(), g, op.getMask(), op.getNoise(),
+            op.getScaleAttr(), op.getDropoutAttr());
         return g.lift(backward->getResult(index));
       });
 }

@@ -33,7 +33,7 @@ bool isReadFromTape(Value value) {
   return llvm::any_of(value.getUsers(), [](Operation *user) {
     if (auto reduce = dyn_cast<row::ReduceOp>(user))
       return reduce.getKind() == row::Reduction::Max;
-    if (row::isView(user) || isa<row::SurrogateOp>(user))
+    if (row::isView(user) || isa<row::SurrogateOp, row::WithGradientOp>(user))
       return isReadFromTape(user->getResult(0));
     return row::isContraction(user);
   });
@@ -41,6 +41,9 @@ bool isReadFromTape(Value value) {
 
 bool isWorthSaving(Value value) {
   Operation *op = value.getDefiningOp();
+  // Attention's noise is as large as the weights that it is careful not to keep.
+  if (isa<row::DrawOp>(op) && llvm::any_of(value.getUses(), row::isMaskOrNoise))
+    return false;
   return row::isContraction(op) || isa<row::DotOp, row::ReduceOp, row::DrawOp>(op) ||
          (row::isRowWork(op) && isReadFromTape(value));
 }
@@ -189,9 +192,11 @@ struct Differentiate : impl::DifferentiateBase<Differentiate> {
         differentiator.addBackwardPhase(phase);
       routine.setDifferentiable(false);
     }
-    routine.walk([](row::SurrogateOp op) {
-      op.replaceAllUsesWith(op.getValue());
-      op.erase();
+    routine.walk([](Operation *op) {
+      if (!isa<row::SurrogateOp, row::WithGradientOp>(op))
+        return;
+      op->replaceAllUsesWith(op->getOperands().take_front());
+      op->erase();
     });
   }
 };

@@ -37,11 +37,16 @@ public:
 private:
   /// Empties `block` into the phases. Its stores go to `written`.
   void distribute(Block &block, Phase written) {
+    Phase here = block.getOps<IterateOp>().empty() ? written : Phase::Admit;
     for (Operation &op : llvm::make_early_inc_range(block)) {
-      if (auto iterate = dyn_cast<IterateOp>(op))
+      if (auto iterate = dyn_cast<IterateOp>(op)) {
         takeApart(iterate);
-      else if (!isa<YieldOp>(op))
+        here = written;
+      } else if (isa<row::WithGradientOp>(op)) {
+        moveTo(&op, here);
+      } else if (!isa<YieldOp>(op)) {
         moveTo(&op, isa<StoreOp>(op) ? written : earliestPhase(&op));
+      }
     }
   }
 
@@ -97,9 +102,13 @@ private:
   }
 
   void moveTo(Operation *op, Phase phase) {
-    for (OpOperand &operand : op->getOpOperands())
-      if (isa<TensorType>(operand.get().getType()))
-        operand.set(availableIn(phase, operand.get()));
+    // A gradient rule also reads values from outside itself.
+    op->walk([&](Operation *reader) {
+      for (OpOperand &operand : reader->getOpOperands())
+        if (Value value = operand.get(); isa<TensorType>(value.getType()) &&
+                                         !op->isAncestor(value.getParentBlock()->getParentOp()))
+          operand.set(availableIn(phase, value));
+    });
     Block *block = routine.phase(phase);
     op->moveBefore(block, block->end());
   }

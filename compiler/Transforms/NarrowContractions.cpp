@@ -60,7 +60,7 @@ public:
   void narrowOperands(Operation *op) {
     auto backward = dyn_cast<row::AttentionBackwardOp>(op);
     for (OpOperand &operand : op->getOpOperands())
-      if (!backward || &operand != &backward.getLogSumMutable())
+      if (!row::isMaskOrNoise(operand) && (!backward || &operand != &backward.getLogSumMutable()))
         operand.set(rounded(operand.get()));
   }
 

@@ -23,6 +23,15 @@ def ExpandGeometry : Pass<"geo-expand", "::loop::RoutineOp"> {
   let dependentDialects = ["::loop::row::RowDialect"];
 }
 
+def ExpandVjp : Pass<"row-expand-vjp", "::loop::RoutineOp"> {
+  let summary = "Writes each `row.vjp` as the derivatives of the ops between its point and its output";
+  let description = [{
+    They are the rules that `loop-differentiate` uses. The result is ordinary work, which is then
+    hoisted, fused and differentiated like any other. It leaves no `row.watch`.
+  }];
+  let dependentDialects = ["::loop::row::RowDialect"];
+}
+
 def Hoist : Pass<"loop-hoist", "::loop::RoutineOp"> {
   let summary = "Moves each op to the phase that runs least often, and takes the loop apart";
   let description = [{
@@ -41,7 +50,7 @@ def Differentiate : Pass<"loop-differentiate", "::loop::RoutineOp"> {
     what contractions read and write; other row work is done again. Only values on a path from a
     parameter or a float input to the loss or a readout get a gradient.
 
-    In every routine, it leaves no `row.surrogate`.
+    In every routine, it leaves no `row.surrogate` and no `row.with_gradient`.
   }];
   let dependentDialects = ["::loop::row::RowDialect"];
 }

@@ -53,11 +53,15 @@ Value relativeWeight(Emitter &e, Value score, Value bound) {
 
 class Attention {
 public:
-  Attention(CpuKernel &kernel, Value query, Value key, const APFloat &scale)
-      : kernel(kernel), e(kernel.e), lanes(kernel.unit.lanes), queries(row::shapeOf(query)[0]),
-        keys(row::shapeOf(key)[0]), heads(row::shapeOf(query)[1]), width(row::widthOf(query)),
+  template <typename Op>
+  Attention(CpuKernel &kernel, Op op)
+      : kernel(kernel), e(kernel.e), lanes(kernel.unit.lanes),
+        queries(row::shapeOf(op.getQuery())[0]), keys(row::shapeOf(op.getKey())[0]),
+        heads(row::shapeOf(op.getQuery())[1]), width(row::widthOf(op.getQuery())),
         block(tileWidth(kernel.unit, queries)), blocks(llvm::divideCeil(queries, block)),
-        scale(scale.convertToFloat()) {}
+        scale(op.getScale().convertToFloat()),
+        dropout(op.getDropout().value_or(APFloat(0.0F)).convertToFloat()), mask(op.getMask()),
+        noise(op.getNoise()) {}
 
   int64_t emitForward(row::AttentionOp op) {
     e.loop(kernel.begin, kernel.end, [&](Value tile) {
@@ -66,7 +70,7 @@ public:
       enterBlock(index);
 
       Matrix weights = allocate(keys), mixed = allocate(width), inverseSums = allocateRow();
-      scores(op, [&](const Piece &piece) { piece.storeIn(e, weights, piece.vector); });
+      scores(op, weights);
       exponentiate(weights, inverseSums);
       Product(kernel, width, block)
           .emitAll(input(op.getValue()).transposed(), weights, e.index(keys),
@@ -102,22 +106,54 @@ private:
 
   /// Keys times the block's scaled queries, as powers of two.
   template <typename Op>
-  void scores(Op op, Epilogue epilogue) {
+  void scores(Op op, const Matrix &target) {
     Matrix query = transposeIn(input(op.getQuery()), scale * std::numbers::log2e_v<float>);
-    Product(kernel, keys, block).emitAll(input(op.getKey()), query, e.index(width), epilogue);
+    Product(kernel, keys, block)
+        .emitAll(input(op.getKey()), query, e.index(width),
+                 [&](const Piece &piece) { piece.storeIn(e, target, piece.vector); });
+    if (!mask)
+      return;
+    forEachWeight([&](Value key, int64_t column) {
+      Value seen =
+          e.apply(Function::Select, {forWeight(mask, key, column), load(target, key, column),
+                                     e.number(-INFINITY, lanes)});
+      e.store(seen, address(target, key, column), lanes);
+    });
+  }
+
+  /// The mask or the noise for a vector of weights.
+  Value forWeight(Value operand, Value key, int64_t column) {
+    row::Access access = *row::Access::of(operand);
+    Value base = e.advance(kernel.memory.input(access.root), access.offset);
+    if (access.axes.size() == 3)
+      base = e.advance(base, head, access.axes[0].stride);
+    Matrix matrix{e.advance(base, first), access.axes.end()[-2].stride};
+    return e.loadMasked(address(matrix, key, column), isQuery(column));
+  }
+
+  /// What dropout leaves of a vector of weights, or of their gradients.
+  Value kept(Value vector, Value key, int64_t column) {
+    if (!noise)
+      return vector;
+    Value dropped =
+        e.apply(Function::Lt, {forWeight(noise, key, column), e.number(dropout, lanes)});
+    return e.apply(Function::Select,
+                   {dropped, e.number(0, lanes), times(vector, 1 / (1 - dropout))});
   }
 
   /// The softmax, but for its division, and the log of each sum.
   void exponentiate(const Matrix &weights, const Matrix &inverseSums) {
-    Values largest = downColumns(keys, -INFINITY, [&](Value key, int64_t column, Value most) {
+    // Both bounds are for a query that sees no key.
+    const float lowest = mask ? -1e38F : -INFINITY, leastSum = mask ? 1e-30F : 0;
+    Values largest = downColumns(keys, lowest, [&](Value key, int64_t column, Value most) {
       // A NaN that this passes over still reaches the sum.
       Value score = load(weights, key, column);
       return arith::SelectOp::create(
           e, arith::CmpFOp::create(e, arith::CmpFPredicate::OGT, most, score), most, score);
     });
-    Values sums = downColumns(keys, 0, [&](Value key, int64_t column, Value sum) {
+    Values sums = downColumns(keys, leastSum, [&](Value key, int64_t column, Value sum) {
       Value weight = relativeWeight(e, load(weights, key, column), largest[column / lanes]);
-      e.store(weight, address(weights, key, column), lanes);
+      e.store(kept(weight, key, column), address(weights, key, column), lanes);
       return e.apply(Function::Add, {sum, weight});
     });
     for (int64_t column = 0; column < block; column += lanes) {
@@ -149,18 +185,30 @@ private:
     }
 
     Matrix weights = allocate(keys), scoreGradients = allocate(keys);
-    scores(op, [&](const Piece &piece) { piece.storeIn(e, weights, piece.vector); });
-    downColumns(keys, 0, [&](Value key, int64_t column, Value unused) {
+    scores(op, weights);
+    forEachWeight([&](Value key, int64_t column) {
       Value weight = relativeWeight(e, load(weights, key, column), load(logSums, key, column));
       e.store(weight, address(weights, key, column), lanes);
-      return unused;
     });
+    auto throughSoftmax = [&](Value ofWeight, Value weight, Value mean) {
+      return e.apply(Function::Mul,
+                     {e.apply(Function::Sub, {ofWeight, mean}), times(weight, scale)});
+    };
     Product(kernel, keys, block)
         .emitAll(input(op.getValue()), gradient, e.index(width), [&](const Piece &piece) {
-          Value relative = e.apply(Function::Sub, {piece.vector, piece.loadFrom(e, means)});
-          Value scaled = times(piece.loadFrom(e, weights), scale);
-          piece.storeIn(e, scoreGradients, e.apply(Function::Mul, {relative, scaled}));
+          piece.storeIn(e, scoreGradients,
+                        noise ? piece.vector
+                              : throughSoftmax(piece.vector, piece.loadFrom(e, weights),
+                                               piece.loadFrom(e, means)));
         });
+    if (noise)
+      forEachWeight([&](Value key, int64_t column) {
+        Value weight = load(weights, key, column);
+        Value ofWeight = kept(load(scoreGradients, key, column), key, column);
+        e.store(throughSoftmax(ofWeight, weight, load(means, key, column)),
+                address(scoreGradients, key, column), lanes);
+        e.store(kept(weight, key, column), address(weights, key, column), lanes);
+      });
 
     auto addOverQueries = [&](const Matrix &lhs, Value rhs, const Matrix &sum) {
       Product(kernel, keys, width)
@@ -188,6 +236,13 @@ private:
       for (Value value : carried)
         next.push_back(step(row, next.size() * lanes, value));
       return next;
+    });
+  }
+
+  void forEachWeight(function_ref<void(Value key, int64_t column)> body) {
+    e.loop(keys, [&](Value key) {
+      for (int64_t column = 0; column < block; column += lanes)
+        body(key, column);
     });
   }
 
@@ -276,7 +331,8 @@ private:
   CpuKernel &kernel;
   Emitter &e;
   int64_t lanes, queries, keys, heads, width, block, blocks;
-  float scale;
+  float scale, dropout;
+  Value mask, noise; ///< Either may be null.
   /// The current head, and the first query and number of queries in the current block.
   Value head, first, count;
 };
@@ -284,11 +340,11 @@ private:
 } // namespace
 
 int64_t emitAttention(CpuKernel &kernel, row::AttentionOp op) {
-  return Attention(kernel, op.getQuery(), op.getKey(), op.getScale()).emitForward(op);
+  return Attention(kernel, op).emitForward(op);
 }
 
 int64_t emitAttention(CpuKernel &kernel, row::AttentionBackwardOp op) {
-  return Attention(kernel, op.getQuery(), op.getKey(), op.getScale()).emitBackward(op);
+  return Attention(kernel, op).emitBackward(op);
 }
 
 } // namespace loop::codegen

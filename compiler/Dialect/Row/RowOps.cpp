@@ -32,6 +32,12 @@ bool isAddressed(OpOperand &operand) {
          (isa<ScatterOp, DrawOp>(op) && typeOf(operand.get()).getElementType().isInteger());
 }
 
+bool isMaskOrNoise(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  unsigned number = operand.getOperandNumber();
+  return (isa<AttentionOp>(op) && number >= 3) || (isa<AttentionBackwardOp>(op) && number >= 6);
+}
+
 std::optional<Reduction> combinerAcrossRows(Value value) {
   if (value.getDefiningOp<ScatterOp>())
     return Reduction::Sum;
@@ -160,20 +166,30 @@ LogicalResult MatmulOp::verify() {
                                     withWidth(shapeOf(getLhs()), panels * widthOf(getRhs())))));
 }
 
-static LogicalResult verifyAttention(Operation *op, Value query, Value key, Value logSum) {
-  if (failed(expectRank(op, query, 3)) || failed(expectRank(op, key, 3)))
+template <typename Op>
+static LogicalResult verifyAttention(Op op) {
+  if (failed(expectRank(op, op.getQuery(), 3)) || failed(expectRank(op, op.getKey(), 3)))
     return failure();
-  ShapeRef shape = shapeOf(query);
-  return failure(failed(expectShape(op, key, {shapeOf(key)[0], shape[1], shape[2]})) ||
-                 failed(expectShape(op, logSum, {shape[1], shape[0]})));
+  if (op.getDropout().has_value() != static_cast<bool>(op.getNoise()))
+    return op.emitOpError("expects 'noise' and 'dropout' together");
+  ShapeRef shape = shapeOf(op.getQuery());
+  int64_t queries = shape[0], heads = shape[1], keys = shapeOf(op.getKey())[0];
+  return failure(failed(expectShape(op, op.getKey(), {keys, heads, shape[2]})) ||
+                 failed(expectShape(op, op.getLogSum(), {heads, queries})) ||
+                 (op.getMask() && failed(expectShape(op, op.getMask(), {keys, queries}))) ||
+                 (op.getNoise() && failed(expectShape(op, op.getNoise(), {heads, keys, queries}))));
 }
 
-LogicalResult AttentionOp::verify() {
-  return verifyAttention(*this, getQuery(), getKey(), getLogSum());
-}
+LogicalResult AttentionOp::verify() { return verifyAttention(*this); }
 
-LogicalResult AttentionBackwardOp::verify() {
-  return verifyAttention(*this, getQuery(), getKey(), getLogSum());
+LogicalResult AttentionBackwardOp::verify() { return verifyAttention(*this); }
+
+LogicalResult WithGradientOp::verifyRegions() {
+  auto yield = getBody()->empty() ? YieldOp() : dyn_cast<YieldOp>(getBody()->back());
+  TypeRange types = getOperation()->getResultTypes();
+  if (!yield || yield.getOperandTypes() != types || getBody()->getArgumentTypes() != types)
+    return emitOpError("expects its rule to take and to yield one value of its own type");
+  return success();
 }
 
 static LogicalResult verifyKernelBody(Operation *kernel, Block &body) {

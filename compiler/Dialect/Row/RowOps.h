@@ -37,6 +37,9 @@ llvm::ArrayRef<int64_t> domainOf(mlir::Operation *op);
 /// Whether row work addresses this operand by itself, so that it has to be in memory.
 bool isAddressed(mlir::OpOperand &operand);
 
+/// Whether this is one of the optional operands of attention, or of its backward op.
+bool isMaskOrNoise(mlir::OpOperand &operand);
+
 /// How rows combine in a value that is whole only once every row has run; none for any other.
 std::optional<Reduction> combinerAcrossRows(mlir::Value value);
 

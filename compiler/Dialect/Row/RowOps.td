@@ -16,7 +16,7 @@ def Row_Dialect : Dialect {
     A tensor is a set of rows: its last axis is the *width*, and the axes before it are its
     *domain*. Ops on one domain can share a kernel even across a norm, because a reduction along
     the row needs nothing from other rows. Linalg's elementwise fusion stops there, and Linalg has
-    no derivatives; this dialect is closed under them.
+    no derivatives; this dialect holds its own.
 
     Shapes are static and have no batch axis. Truth values are the floats 0 and 1. All arithmetic is
     f32: bf16 is only a way to store what contractions read and write.
@@ -190,23 +190,38 @@ def Row_MatmulOp : Row_ValueOp<"matmul"> {
   let hasCanonicalizeMethod = 1;
 }
 
-def Row_AttentionOp : Row_ValueOp<"attention", [AllShapesMatch<["query", "result"]>,
-                                                AllTypesMatch<["key", "value"]>]> {
+class Row_AttentionLikeOp<string mnemonic, dag tensors, string leading, list<Trait> traits>
+    : Row_ValueOp<mnemonic, [AttrSizedOperandSegments] # traits> {
+  let arguments = !con(tensors, (ins Optional<Row_Floats>:$mask, Optional<Row_Floats>:$noise,
+                                     F32Attr:$scale, OptionalAttr<F32Attr>:$dropout));
+  let assemblyFormat = leading # [{
+    (`mask` $mask^)? (`noise` $noise^)? attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+def Row_AttentionOp : Row_AttentionLikeOp<"attention",
+    (ins Row_Floats:$query, Row_Floats:$key, Row_Floats:$value), "$query `,` $key `,` $value",
+    [AllShapesMatch<["query", "result"]>, AllTypesMatch<["key", "value"]>]> {
   let summary = "softmax attention on [tokens, heads, width]";
   let description = [{
     Also gives the log of each softmax's denominator, [heads, tokens]. The backward op rebuilds
     the weights from it, so they never reach the tape.
+
+    A query sees the keys where `mask`, [keys, queries], is nonzero, and gives zeros if there are
+    none. A weight is dropped where `noise`, [heads, keys, queries], is below the rate `dropout`,
+    and the others are scaled up to make good.
   }];
-  let arguments = (ins Row_Floats:$query, Row_Floats:$key, Row_Floats:$value, F32Attr:$scale);
   let results = (outs Row_Product:$result, Row_Floats:$log_sum);
 }
 
-def Row_AttentionBackwardOp : Row_ValueOp<"attention_backward", [
-    AllShapesMatch<["query", "output", "output_gradient", "query_gradient"]>,
-    AllShapesMatch<["key", "value", "key_gradient", "value_gradient"]>]> {
+def Row_AttentionBackwardOp : Row_AttentionLikeOp<"attention_backward",
+    (ins Row_Floats:$query, Row_Floats:$key, Row_Floats:$value, Row_Floats:$output,
+         Row_Floats:$log_sum, Row_Floats:$output_gradient),
+    "$query `,` $key `,` $value `,` $output `,` $log_sum `,` $output_gradient",
+    [AllShapesMatch<["query", "output", "output_gradient", "query_gradient"]>,
+     AllShapesMatch<["key", "value", "key_gradient", "value_gradient"]>]> {
   let summary = "the gradients of `row.attention`";
-  let arguments = (ins Row_Floats:$query, Row_Floats:$key, Row_Floats:$value, Row_Floats:$output,
-                       Row_Floats:$log_sum, Row_Floats:$output_gradient, F32Attr:$scale);
+  let description = [{ This is the one op that has no derivative. }];
   let results = (outs Row_Product:$query_gradient, Row_Product:$key_gradient,
                       Row_Product:$value_gradient);
 }
@@ -224,6 +239,48 @@ def Row_SurrogateOp : Row_Op<"surrogate", [Pure, SameOperandsAndResultType]> {
   let arguments = (ins Row_Floats:$value, Optional<Row_Floats>:$twin);
   let results = (outs Row_Floats:$result);
   let assemblyFormat = "$value (`like` $twin^)? attr-dict `:` type($result)";
+}
+
+def Row_WatchOp : Row_Op<"watch", [Pure, SameOperandsAndResultType]> {
+  let summary = "the same value, as the point at which `row.vjp` differentiates";
+  let description = [{
+    Other uses of the input are constants to the `row.vjp`. The number keeps CSE from merging two.
+  }];
+  let arguments = (ins Row_Floats:$input, I64Attr:$number);
+  let results = (outs Row_Floats:$result);
+  let assemblyFormat = "$number $input attr-dict `:` type($result)";
+}
+
+def Row_VjpOp : Row_Op<"vjp", [Pure, AllTypesMatch<["point", "result"]>,
+                               AllTypesMatch<["output", "gradient"]>]> {
+  let summary = "the gradient of `point`, given the `gradient` of an `output` that follows from it";
+  let arguments = (ins Row_Floats:$point, Row_Floats:$output, Row_Floats:$gradient);
+  let results = (outs Row_Floats:$result);
+  let assemblyFormat = [{
+    $gradient `of` $output `at` $point attr-dict `:` type($output) `to` type($point)
+  }];
+}
+
+def Row_WithGradientOp : Row_Op<"with_gradient", [Pure, SameOperandsAndResultType, SingleBlock]> {
+  let summary = "the same value, with a rule for its gradient";
+  let description = [{
+    The rule takes the result's gradient and yields the input's. It may use any value from before
+    it, and passes no gradient to those. A rule need not be linear, so the op stays in the phase
+    where it was written, and the number keeps CSE from merging two.
+
+    ```mlir
+    %y = row.with_gradient 0 %x : tensor<8xf32> {
+    ^bb0(%g: tensor<8xf32>):
+      %clipped = row.map tanh %g : (tensor<8xf32>) -> tensor<8xf32>
+      row.yield %clipped : tensor<8xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Row_Floats:$input, I64Attr:$number);
+  let results = (outs Row_Floats:$result);
+  let regions = (region SizedRegion<1>:$rule);
+  let assemblyFormat = "$number $input attr-dict `:` type($result) $rule";
+  let hasRegionVerifier = 1;
 }
 
 def Row_FusedOp : Row_Op<"fused", [Pure, IsolatedFromAbove, SingleBlock]> {
@@ -258,8 +315,8 @@ def Row_KernelOp : Row_Op<"kernel", [Symbol, IsolatedFromAbove, SingleBlock]> {
   }];
 }
 
-def Row_YieldOp : Row_Op<"yield", [Pure, Terminator, ParentOneOf<["FusedOp", "KernelOp"]>]> {
-  let summary = "the values that a kernel writes";
+def Row_YieldOp : Row_Op<"yield", [Pure, Terminator, ParentOneOf<["FusedOp", "KernelOp", "WithGradientOp"]>]> {
+  let summary = "the values that a kernel writes, or the gradient that a rule gives";
   let arguments = (ins Variadic<Row_Tensor>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";
 }
