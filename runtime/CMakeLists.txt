@@ -49,6 +49,7 @@ add_library(LoopRuntime STATIC
   solve/CpuSolve.cpp
   solve/GpuSlots.cpp
   solve/GpuSolve.cpp
+  solve/Selection.cpp
   solve/Slots.cpp
   solve/Solve.cpp
   support/Files.cpp

@@ -50,6 +50,11 @@ std::vector<std::string> differences(const Recipe &saved, const Recipe &wanted) 
   return lines;
 }
 
+std::pair<int64_t, int64_t> solveSettings(const Model &model) {
+  const Settings settings = model.settings();
+  return {settings.count("cap"), settings.restarts()};
+}
+
 /// Sets the options that training set, unless the model's were set too. Gives a note for each that
 /// inference depends on.
 std::vector<std::string> inheritOptions(const Recipe &assigned, Model &model) {
@@ -57,9 +62,9 @@ std::vector<std::string> inheritOptions(const Recipe &assigned, Model &model) {
   for (const auto &[name, value] : assigned) {
     if (!model.options().contains(name) || model.assignedOptions().contains(name))
       continue;
-    const int64_t cap = model.settings().count("cap");
+    const auto before = solveSettings(model);
     model.set(name, std::strtod(value.c_str(), nullptr));
-    if (model.plan().solve.find(Role::Option, name) || model.settings().count("cap") != cap)
+    if (model.plan().solve.find(Role::Option, name) || solveSettings(model) != before)
       notes.push_back(fmt::format("using --set {}={}, as in training", name, value));
   }
   return notes;
@@ -78,9 +83,10 @@ Recipe describe(const Model &model) {
   const Settings settings = model.settings();
   for (const auto &[name, value] : settings.all())
     recipe[name] = fmt::to_string(static_cast<float>(value));
-  // The first changes with the step, and the second follows from the options.
+  // The first changes with the step, and the others are for inference.
   recipe.erase("schedule");
   recipe.erase("cap");
+  recipe.erase("restarts");
   return recipe;
 }
 

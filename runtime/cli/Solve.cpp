@@ -19,6 +19,8 @@ struct Solved {
   std::unique_ptr<Task> task;
   std::vector<std::string> answers;
   std::vector<Outcome> outcomes;
+  /// With solutions, whether any restart of each example is exactly right.
+  std::vector<std::atomic<bool>> passed;
   double seconds = 0;
 
   Solved(const SolveFlags &flags, const Assignments &assignments, bool needSolutions);
@@ -42,10 +44,16 @@ Solved::Solved(const SolveFlags &flags, const Assignments &assignments, bool nee
     answers[row] = task->answer(frame);
     ++done;
   };
+  passed = std::vector<std::atomic<bool>>(task->size());
+  auto check = [&](int64_t row, const Frame &frame) {
+    if (needSolutions && task->isExact(row, task->answer(frame)))
+      passed[row] = true;
+  };
   Progress progress("solve", task->size());
   Stopwatch running;
-  outcomes = runtime::solve(model, examples, flags.model.batch.value_or(defaultSolveBatch(model)),
-                            collect, [&] { progress.update(done); });
+  outcomes = runtime::solve(
+      model, examples, flags.model.batch.value_or(defaultSolveBatch(model)), collect,
+      [&] { progress.update(done); }, check);
   seconds = running.seconds();
 }
 
@@ -54,23 +62,28 @@ Solved::Solved(const SolveFlags &flags, const Assignments &assignments, bool nee
 void evaluate(const SolveFlags &flags) {
   const Solved solved(flags, applyFlags(flags.model), true);
   const int64_t examples = solved.task->size();
-  int64_t exact = 0, total = 0, worst = 0;
+  const int64_t restarts = solved.model.settings().restarts();
+  int64_t exact = 0, passed = 0, total = 0, worst = 0;
   std::vector<double> iterations;
   std::map<std::string, int64_t> statuses;
   for (int64_t index = 0; index < examples; ++index) {
     const Outcome &outcome = solved.outcomes[index];
     exact += solved.task->isExact(index, solved.answers[index]);
+    passed += solved.passed[index];
     total += outcome.iterations;
     worst = std::max(worst, outcome.iterations);
     iterations.push_back(static_cast<double>(outcome.iterations));
     ++statuses[std::string(outcome.status)];
   }
-  const double accuracy = static_cast<double>(exact) / static_cast<double>(examples);
-  const double mean = static_cast<double>(total) / static_cast<double>(examples);
+  auto perExample = [&](int64_t count) {
+    return static_cast<double>(count) / static_cast<double>(examples);
+  };
+  const double accuracy = perExample(exact), mean = perExample(total);
   if (flags.json) {
     Json report = {{"examples", examples},     {"exact_accuracy", accuracy},
                    {"mean_iterations", mean},  {"median_iterations", median(iterations)},
                    {"max_iterations", worst},  {"status", statuses},
+                   {"restarts", restarts},     {"pass_at_k", perExample(passed)},
                    {"seconds", solved.seconds}};
     fmt::print("{}\n", report.dump());
     return;
@@ -81,6 +94,9 @@ void evaluate(const SolveFlags &flags) {
     counts.push_back(fmt::format("{} {}", withCommas(count), status));
   fmt::print("accuracy    {:.2f}% ({} of {} exactly right)\n", 100 * accuracy, withCommas(exact),
              withCommas(examples));
+  if (restarts > 1)
+    fmt::print("{:<11} {:.2f}% (some restart was exactly right)\n",
+               fmt::format("pass@{}", restarts), 100 * perExample(passed));
   fmt::print("iterations  mean {:.1f}, median {:g}, worst {}\n", mean, median(iterations), worst);
   fmt::print("status      {}\n", fmt::join(counts, ", "));
   fmt::print("time        {:.2f} s\n", solved.seconds);
@@ -92,7 +108,7 @@ void solve(const SolveFlags &flags) {
   int64_t valid = 0;
   for (int64_t index = 0; index < task.size(); ++index) {
     const std::string &answer = solved.answers[index];
-    const auto [iterations, status] = solved.outcomes[index];
+    const auto [iterations, status, restart] = solved.outcomes[index];
     const std::optional<std::string> violation = task.violation(index, answer);
     valid += !violation;
     if (flags.json) {

@@ -21,14 +21,15 @@ std::vector<std::pair<const Buffer *, double>> Bindings::scalars(const Routine &
 uint64_t Bindings::sharedKey() const { return randomKey(seed, Stream::Shared, {step}); }
 
 uint64_t Bindings::exampleKey(Visit visit) const {
-  return randomKey(seed, Stream::Example, {visit.example, visit.step});
+  // Only training has steps, and only inference has restarts.
+  return randomKey(seed, Stream::Example, {visit.example, visit.step - visit.restart});
 }
 
-const float *Bindings::drawn(const std::string &name, int64_t elements, int64_t example) const {
+const float *Bindings::drawn(const std::string &name, int64_t elements, int64_t row) const {
   const std::vector<float> &supplied = *draws.at(name);
-  int64_t first = std::ssize(supplied) == elements ? 0 : example * elements;
+  int64_t first = std::ssize(supplied) == elements ? 0 : row * elements;
   if (first < 0 || first + elements > std::ssize(supplied))
-    fail("the numbers supplied for draw '{}' have no row for example {}", name, example);
+    fail("the numbers supplied for draw '{}' have no row for example {}", name, row / restarts);
   return supplied.data() + first;
 }
 

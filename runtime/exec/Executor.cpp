@@ -81,7 +81,7 @@ void Executor::run(Phase phase, Frame frame, Worker &worker) {
       *end++ = reinterpret_cast<void *>(frame.bases[operand.scope] + operand.offset);
 
     if (!call.kernel) {
-      writeWithoutKernel(*call.command, end[-1], frame.example);
+      writeWithoutKernel(*call.command, end[-1], frame.drawRow);
     } else if (seconds_.empty()) {
       worker.runKernel(call.kernel, arguments, call.tiles, call.maxParts);
     } else {
@@ -102,10 +102,10 @@ void Executor::runShared(Phase phase, const Frame &frame) {
 }
 
 void Executor::writeWithoutKernel(const Command &command, void *destination,
-                                  int64_t example) const {
+                                  int64_t drawRow) const {
   int64_t elements = routine_.buffers[command.buffers.back()].elements();
   if (command.kernel)
-    std::copy_n(bindings_.drawn(command.draw, elements, example), elements,
+    std::copy_n(bindings_.drawn(command.draw, elements, drawRow), elements,
                 static_cast<float *>(destination));
   else
     std::fill_n(static_cast<uint32_t *>(destination), elements, command.fillBits);

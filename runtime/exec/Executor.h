@@ -49,7 +49,7 @@ private:
   };
 
   void resolve();
-  void writeWithoutKernel(const Command &command, void *destination, int64_t example) const;
+  void writeWithoutKernel(const Command &command, void *destination, int64_t drawRow) const;
 
   std::shared_ptr<const Library> library_;
   const Routine &routine_;

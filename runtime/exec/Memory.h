@@ -35,7 +35,7 @@ double readScalar(ElementType type, const void *address);
 /// Where each scope's arena is for one example.
 struct Frame {
   PerScope<uintptr_t> bases;
-  int64_t example = 0; ///< Picks the row of a supplied draw.
+  int64_t drawRow = 0; ///< Picks among the numbers of a supplied draw.
 
   void bind(Scope scope, const Arena &arena) {
     bases[scope] = reinterpret_cast<uintptr_t>(arena.data());

@@ -10,7 +10,9 @@ Adjoints::Adjoints(const Routine &routine)
 Slot::Slot(Executor &executor, int64_t tapeLength)
     : executor_(executor), fresh_(executor.routine().find(Role::Builtin, "fresh")),
       key_(executor.routine().find(Role::Builtin, "example_key")),
-      values_(executor.routine().arenaBytes[Scope::Slot]), frame_(executor.sharedFrame()) {
+      stratum_(executor.routine().find(Role::Builtin, "stratum")),
+      values_(executor.routine().arenaBytes[Scope::Slot]), tapeLength_(tapeLength),
+      frame_(executor.sharedFrame()) {
   const PerScope<int64_t> &bytes = executor.routine().arenaBytes;
   for (int64_t index = 0; index < tapeLength + 2; ++index)
     states_.emplace_back(bytes[Scope::State]);
@@ -42,7 +44,8 @@ void Slot::moveTo(int64_t position) {
 
 void Slot::begin(Visit visit, const Table &inputs, int64_t row) {
   moveTo(0);
-  frame_.example = visit.example;
+  frame_.drawRow = executor_.bindings().drawRow(visit);
+  frame_.write(stratum_, visit.stratum);
   frame_.writeKey(key_, executor_.bindings().exampleKey(visit));
   inputs.load(row, frame_);
 }
@@ -88,7 +91,7 @@ void Slot::step(Worker &worker, int64_t iterations) {
 void Slot::readout(Worker &worker) { executor_.run(Phase::Readout, frame_, worker); }
 
 void Slot::backward(Worker &worker, Adjoints &adjoints, const Arena &sharedGradient) {
-  forEachBackwardPhase(position_, [&](Phase phase, int64_t position) {
+  auto run = [&](Phase phase, int64_t position) {
     Frame frame = frameAt(position);
     frame.bind(Scope::SlotGradient, adjoints.slot);
     frame.bind(Scope::StateGradient, adjoints.state);
@@ -96,7 +99,8 @@ void Slot::backward(Worker &worker, Adjoints &adjoints, const Arena &sharedGradi
     frame.bind(Scope::SharedGradient, sharedGradient);
     executor_.run(phase, frame, worker);
     std::swap(adjoints.state, adjoints.nextState);
-  });
+  };
+  forEachBackwardPhase(position_, tapeLength_, run, [&] { adjoints.nextState.clear(); });
 }
 
 const Buffer *Slot::halt() const {

@@ -7,12 +7,16 @@
 namespace loop::runtime {
 
 /// Calls `run` with each backward phase of an example and the position of its forward phase. A
-/// position is 0 before admission, and then 1 more than the steps taken.
-template <typename Run>
-void forEachBackwardPhase(int64_t lastPosition, Run run) {
+/// position is 0 before admission, and then 1 more than the steps taken. If the tape is too short
+/// for them all, `cut` is called where it ends, to zero the gradient of the next state.
+template <typename Run, typename Cut>
+void forEachBackwardPhase(int64_t lastPosition, int64_t tapeLength, Run run, Cut cut) {
+  const int64_t firstTaped = std::max<int64_t>(lastPosition - tapeLength, 1);
   run(Phase::ReadoutBackward, lastPosition);
-  for (int64_t position = lastPosition - 1; position > 0; --position)
+  for (int64_t position = lastPosition - 1; position >= firstTaped; --position)
     run(Phase::StepBackward, position);
+  if (firstTaped > 1)
+    cut();
   run(Phase::AdmitBackward, 0);
 }
 
@@ -25,7 +29,7 @@ struct Adjoints {
 
 class Slot {
 public:
-  /// Keeps what `backward` needs for up to `tapeLength` steps.
+  /// Keeps what `backward` needs for the last `tapeLength` steps.
   explicit Slot(Executor &executor, int64_t tapeLength = 0);
 
   /// Refuses `count` slots that the machine has no memory for, before any of it is touched.
@@ -54,11 +58,11 @@ private:
   Frame frameAt(int64_t position) const;
 
   Executor &executor_;
-  const Buffer *fresh_, *key_;
+  const Buffer *fresh_, *key_, *stratum_;
   std::vector<const Buffer *> halts_;
   Arena values_;
   std::vector<Arena> states_, tapes_; ///< Rings, indexed by position.
-  int64_t position_ = 0;
+  int64_t tapeLength_, position_ = 0;
   Frame frame_;
 };
 

@@ -30,21 +30,22 @@ static at::Tensor hostRows(const Column &column, int64_t rows) {
 
 Batch::Batch(const Model &model, bool training, int64_t capacity, int64_t tapeLength)
     : device_(model.device()),
-      routine_(training ? device_->target().train.value() : device_->target().solve) {
+      routine_(training ? device_->target().train.value() : device_->target().solve),
+      tapeLength_(tapeLength) {
   if (capacity < 1 || capacity > maxSlots)
     fail("a GPU takes a batch of 1 to {} examples, not {}", maxSlots, capacity);
   frame_.capacity = frame_.width = capacity;
-  allocate(tapeLength);
+  allocate(training);
 }
 
-void Batch::allocate(int64_t tapeLength) {
-  const int64_t capacity = frame_.capacity, stateCount = tapeLength + 2;
-  const int64_t tapeCount = std::max<int64_t>(tapeLength, 1);
+void Batch::allocate(bool training) {
+  const int64_t capacity = frame_.capacity, stateCount = tapeLength_ + 2;
+  const int64_t tapeCount = std::max<int64_t>(tapeLength_, 1);
   std::map<Scope, int64_t> copies{{Scope::Shared, 1},
                                   {Scope::SharedScratch, 1},
                                   {Scope::Slot, capacity},
                                   {Scope::Scratch, capacity}};
-  if (tapeLength > 0)
+  if (training)
     copies.insert({{Scope::SharedGradient, 1},
                    {Scope::SlotGradient, capacity},
                    {Scope::StateGradient, capacity},
@@ -156,11 +157,16 @@ void Batch::uploadVisits(std::span<const Visit> visits) {
       keys.push_back(std::bit_cast<int64_t>(bindings_.exampleKey(visit)));
     frame_.view(*buffer).view(at::kLong).copy_(toDevice(hostColumn(keys)));
   }
+  if (const Buffer *buffer = routine_.find(Role::Builtin, "stratum")) {
+    std::vector<float> strata(visits.size());
+    std::ranges::transform(visits, strata.begin(), &Visit::stratum);
+    frame_.view(*buffer).copy_(toDevice(hostColumn(strata)));
+  }
   for (const auto &[name, numbers] : frame_.draws) {
     const int64_t rows = std::min(numbers.size(0), width()), elements = numbers.size(1);
     const at::Tensor host = at::zeros({rows, elements}, at::kFloat);
     for (int64_t row = 0; row < rows; ++row)
-      std::copy_n(bindings_.drawn(name, elements, visits[row].example), elements,
+      std::copy_n(bindings_.drawn(name, elements, bindings_.drawRow(visits[row])), elements,
                   host.data_ptr<float>() + row * elements);
     numbers.narrow(0, 0, rows).copy_(toDevice(host));
   }
@@ -229,12 +235,17 @@ Work Batch::resolve(Passage passage) const {
 
 void Batch::appendBackward(Work &work, int64_t lastPosition) const {
   work.push_back({[sums = frame_.arenas[Scope::SharedGradient]] { sums.zero_(); }, {}});
-  forEachBackwardPhase(lastPosition, [&](Phase phase, int64_t position) {
+  at::Tensor gradient = frame_.arenas[Scope::StateGradient];
+  at::Tensor nextGradient = frame_.arenas[Scope::NextStateGradient];
+  auto append = [&](Phase phase, int64_t position) {
     DeviceFrame frame = frameAt(position);
-    if ((lastPosition - position) % 2 == 1)
-      std::swap(frame.arenas[Scope::StateGradient], frame.arenas[Scope::NextStateGradient]);
+    frame.arenas[Scope::StateGradient] = gradient;
+    frame.arenas[Scope::NextStateGradient] = nextGradient;
     appendPhase(work, *device_, routine_, phase, frame);
-  });
+    std::swap(gradient, nextGradient);
+  };
+  forEachBackwardPhase(lastPosition, tapeLength_, append,
+                       [&] { work.push_back({[nextGradient] { nextGradient.zero_(); }, {}}); });
   appendPhase(work, *device_, routine_, Phase::PrepareBackward, frame_);
 }
 

@@ -22,7 +22,7 @@ struct Passage {
 /// Only `download` and `synchronize` wait for the device, and `replay` when it must capture.
 class Batch final : public KernelTimer {
 public:
-  /// Runs `train` or else `solve`, and keeps what backward needs for up to `tapeLength` steps.
+  /// Runs `train` or else `solve`, and keeps what backward needs for the last `tapeLength` steps.
   Batch(const Model &model, bool training, int64_t capacity, int64_t tapeLength = 0);
 
   /// One that the routine must have.
@@ -58,7 +58,7 @@ public:
   std::vector<double> kernelSeconds() const override { return seconds_; }
 
 private:
-  void allocate(int64_t tapeLength);
+  void allocate(bool training);
   DeviceFrame frameAt(int64_t position) const;
   Work resolve(Passage passage) const;
   void appendBackward(Work &work, int64_t lastPosition) const;
@@ -74,7 +74,7 @@ private:
   Bindings bindings_;
   DeviceFrame frame_;
   std::vector<at::Tensor> states_, tapes_; ///< Rings, indexed by position, as in a CPU's slot.
-  int64_t position_ = 0;
+  int64_t tapeLength_, position_ = 0;
   at::Tensor fresh_; ///< Bool [capacity, 1].
   /// By passage, place in the ring of states, and width.
   std::map<std::tuple<Passage, size_t, int64_t>, std::function<void()>> graphs_;

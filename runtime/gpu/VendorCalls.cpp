@@ -3,6 +3,8 @@
 #include <ATen/ops/bmm.h>
 #include <ATen/ops/mm.h>
 
+#include <span>
+
 namespace loop::runtime {
 namespace {
 
@@ -65,29 +67,52 @@ at::Tensor byHead(const at::Tensor &operand) {
   return (readable ? operand : operand.clone(at::MemoryFormat::Contiguous)).transpose(1, 2);
 }
 
-at::Tensor scores(const Attention &in) {
-  return in.query.to(at::kFloat).matmul(in.key.to(at::kFloat).mT()).mul_(in.scale);
-}
+/// Attention as matmuls and a softmax, in f32.
+class PlainAttention {
+public:
+  /// `extras` are the mask, if there is one, and then the noise, if there is dropout.
+  PlainAttention(const Attention &in, std::span<const at::Tensor> extras, double dropout)
+      : query_(in.query.to(at::kFloat)), key_(in.key.to(at::kFloat)),
+        value_(in.value.to(at::kFloat)), scale_(in.scale) {
+    const at::Tensor scores = query_.matmul(key_.mT()).mul_(scale_);
+    if (dropout > 0)
+      factors_ = extras.back().mT().ge(dropout).to(at::kFloat).div_(1 - dropout);
+    const bool masked = extras.size() > (dropout > 0 ? 1U : 0U);
+    const at::Tensor hidden = masked ? extras.front().mT().eq(0).unsqueeze(1) : at::Tensor();
+    if (masked)
+      scores.masked_fill_(hidden, -1e38);
+    logSum_ = scores.logsumexp(-1);
+    weights_ = masked ? scores.softmax(-1).masked_fill_(hidden, 0) : scores.softmax(-1);
+  }
 
-Attended attendPlainly(const Attention &in) {
-  const at::Tensor raw = scores(in);
-  return {raw.softmax(-1).matmul(in.value.to(at::kFloat)), raw.logsumexp(-1)};
-}
+  Attended forward() const { return {kept(weights_).matmul(value_), logSum_}; }
 
-AttentionGradients attendPlainlyBackward(const Attention &in, const at::Tensor &outputGradient) {
-  const at::Tensor weights = scores(in).softmax(-1), gradient = outputGradient.to(at::kFloat);
-  const at::Tensor weighted = gradient.matmul(in.value.to(at::kFloat).mT()).mul_(weights);
-  const at::Tensor ofScores = weighted.addcmul(weights, weighted.sum(-1, true), -1).mul_(in.scale);
-  return {ofScores.matmul(in.key.to(at::kFloat)), ofScores.mT().matmul(in.query.to(at::kFloat)),
-          weights.mT().matmul(gradient)};
-}
+  AttentionGradients backward(const at::Tensor &outputGradient) const {
+    const at::Tensor gradient = outputGradient.to(at::kFloat);
+    const at::Tensor weighted = kept(gradient.matmul(value_.mT())).mul_(weights_);
+    const at::Tensor ofScores = weighted.addcmul(weights_, weighted.sum(-1, true), -1).mul_(scale_);
+    return {ofScores.matmul(key_), ofScores.mT().matmul(query_),
+            kept(weights_).mT().matmul(gradient)};
+  }
+
+private:
+  at::Tensor kept(const at::Tensor &weights) const {
+    return factors_.defined() ? weights.mul(factors_) : weights;
+  }
+
+  at::Tensor query_, key_, value_, weights_, logSum_, factors_;
+  double scale_;
+};
 
 void attention(Device &device, const VendorCall &call, const std::vector<at::Tensor> &operands,
                const std::vector<at::Tensor> &buffers) {
   const Attention in{byHead(operands[0]), byHead(operands[1]), byHead(operands[2]), call.scale};
-  const bool fused = suitsFusedAttention(in.query);
-  if (call.operation == Operation::Attention) {
-    const Attended attended = fused ? device.attend(in) : attendPlainly(in);
+  const bool forward = call.operation == Operation::Attention;
+  const auto extras = std::span(operands).subspan(forward ? 3 : 6);
+  const bool fused = extras.empty() && suitsFusedAttention(in.query);
+  auto plain = [&] { return PlainAttention(in, extras, call.dropout); };
+  if (forward) {
+    const Attended attended = fused ? device.attend(in) : plain().forward();
     deliver(attended.output.transpose(1, 2), buffers.end()[-2], call.accumulate);
     deliver(attended.logSum, buffers.back(), call.accumulate);
     return;
@@ -95,7 +120,7 @@ void attention(Device &device, const VendorCall &call, const std::vector<at::Ten
   const Attended attended{byHead(operands[3].contiguous()), operands[4].contiguous()};
   const at::Tensor outputGradient = byHead(operands[5].contiguous());
   const AttentionGradients gradients = fused ? device.attendBackward(in, attended, outputGradient)
-                                             : attendPlainlyBackward(in, outputGradient);
+                                             : plain().backward(outputGradient);
   auto result = buffers.end() - gradients.size();
   for (const at::Tensor &gradient : gradients)
     deliver(gradient.transpose(1, 2), *result++, call.accumulate);

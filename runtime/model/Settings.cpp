@@ -2,6 +2,7 @@
 
 #include "runtime/support/Error.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -9,7 +10,7 @@ namespace loop::runtime {
 
 static bool isCount(std::string_view name) {
   return name == "cap" || name == "batch" || name == "steps" || name == "segment_length" ||
-         name == "max_segments";
+         name == "max_segments" || name == "gradient_length" || name == "restarts";
 }
 
 static bool isAveragingRate(std::string_view name) {
@@ -22,8 +23,11 @@ Settings::Settings(std::map<std::string, double> values) : values_(std::move(val
   for (const auto &[name, value] : values_) {
     if (!std::isfinite(value))
       fail("'{}' must be finite, not {}", name, value);
-    if (isCount(name) && (value < 1 || value > maxCount || value != std::floor(value)))
-      fail("'{}' must be a whole number from 1 to {}, not {:g}", name, maxCount, value);
+    const int least = name == "gradient_length" ? 0 : 1;
+    if (isCount(name) && (value < least || value > maxCount || value != std::floor(value)))
+      fail("'{}' must be a whole number from {} to {}, not {:g}", name, least, maxCount, value);
+    if (name == "clip" && value < 0)
+      fail("'clip' must be positive, or 0 for no clipping, not {:g}", value);
     if (isAveragingRate(name) && (value < 0 || value >= 1))
       fail("'{}' must be at least 0 and below 1, not {:g}", name, value);
   }
@@ -38,6 +42,11 @@ double Settings::value(const std::string &name) const {
 
 double Settings::optimizerArgument(size_t optimizer, const std::string &name) const {
   return value(fmt::format("optimizer.{}.{}", optimizer, name));
+}
+
+int64_t Settings::tapeLength() const {
+  const int64_t all = count("segment_length");
+  return has("gradient_length") ? std::min(all, count("gradient_length")) : all;
 }
 
 } // namespace loop::runtime

@@ -14,8 +14,12 @@ public:
 
   const std::map<std::string, double> &all() const { return values_; }
   double value(const std::string &name) const;
+  bool has(const std::string &name) const { return values_.contains(name); }
   int64_t count(const std::string &name) const { return static_cast<int64_t>(value(name)); }
   double optimizerArgument(size_t optimizer, const std::string &name) const;
+  /// How many iterations at the end of a segment have a gradient.
+  int64_t tapeLength() const;
+  int64_t restarts() const { return has("restarts") ? count("restarts") : 1; }
 
 private:
   std::map<std::string, double> values_;

@@ -47,7 +47,7 @@ constexpr std::string_view phaseNames[] = {
     "prepare_backward", "admit_backward", "step_backward", "readout_backward"};
 constexpr std::string_view typeNames[] = {"f32", "i32", "bf16"};
 constexpr std::string_view operationNames[] = {"matmul", "attention", "attention_backward"};
-constexpr std::string_view optimizerNames[] = {"adamw", "muon", "sign_descent"};
+constexpr std::string_view optimizerNames[] = {"adamw", "adam_atan2", "muon", "sign_descent"};
 
 template <typename Enum>
 Enum parseEnum(std::span<const std::string_view> names, const std::string &name) {
@@ -106,7 +106,8 @@ Kernel parseKernel(const Json &json) {
   kernel.call = {parseEnum<Operation>(operationNames, call.at("operation")),
                  {},
                  call.value("accumulate", false),
-                 call.value("scale", 1.0)};
+                 call.value("scale", 1.0),
+                 call.value("dropout", 0.0)};
   for (const Json &operand : call.at("operands"))
     kernel.call->operands.push_back(
         {operand.at("buffer"), operand.at("offset"), operand.at("shape"), operand.at("strides")});

@@ -58,7 +58,7 @@ enum class Phase : uint8_t {
 enum class ElementType : uint8_t { F32, I32, BF16 };
 enum class Precision : uint8_t { F32, BF16 };
 enum class Operation : uint8_t { Matmul, Attention, AttentionBackward };
-enum class OptimizerKind : uint8_t { AdamW, Muon, SignDescent };
+enum class OptimizerKind : uint8_t { AdamW, AdamAtan2, Muon, SignDescent };
 
 /// An array with an entry for each enumerator up to `last`.
 template <auto last, typename T>
@@ -118,7 +118,7 @@ struct VendorCall {
   Operation operation = Operation::Matmul;
   std::vector<Operand> operands;
   bool accumulate = false;
-  double scale = 1;
+  double scale = 1, dropout = 0;
 };
 
 struct Kernel {

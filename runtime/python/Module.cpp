@@ -21,7 +21,7 @@ using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 struct Solution {
   Tensors readouts, metrics;
-  std::vector<int64_t> iterations;
+  std::vector<int64_t> iterations, restart;
   std::vector<std::string> status;
 };
 
@@ -48,10 +48,11 @@ Solution solveTensors(const Model &model, const Tensors &inputs, const Tensors &
     readouts.store(row, frame);
     metrics.store(row, frame);
   };
-  Solution solution{toTensors(readouts), toTensors(metrics), {}, {}};
+  Solution solution{toTensors(readouts), toTensors(metrics), {}, {}, {}};
   for (const Outcome &outcome : solve(model, examples, batch.value_or(defaultSolveBatch(model)),
                                       collect, raisePendingSignal)) {
     solution.iterations.push_back(outcome.iterations);
+    solution.restart.push_back(outcome.restart);
     solution.status.emplace_back(outcome.status);
   }
   return solution;
@@ -189,6 +190,7 @@ PYBIND11_MODULE(_runtime, module) {
       .def_readonly("readouts", &Solution::readouts)
       .def_readonly("metrics", &Solution::metrics)
       .def_readonly("iterations", &Solution::iterations)
+      .def_readonly("restart", &Solution::restart)
       .def_readonly("status", &Solution::status);
 
   bindSlots(module);

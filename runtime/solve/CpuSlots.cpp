@@ -14,7 +14,8 @@ public:
     for (int64_t row = 0; row < size(); ++row)
       slots_.emplace_back(executor_, tapeLength);
     executor_.team().forEachRow(size(), [&](int64_t row, Worker &worker) {
-      slots_[row].admit(worker, {examples.id(row), step}, examples.inputs, examples.states, row);
+      slots_[row].admit(worker, Visit::inBatch(examples.id(row), step, row, size()),
+                        examples.inputs, examples.states, row);
     });
   }
 

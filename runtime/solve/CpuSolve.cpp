@@ -7,13 +7,13 @@ namespace loop::runtime {
 void solveOnCpu(const SolveJob &job) {
   const Examples &examples = job.examples;
   Executor executor(job.model.library(), job.model.plan().solve);
-  executor.prepare(job.model.bindings());
+  executor.prepare(job.bindings);
 
-  std::atomic<int64_t> nextRow = 0;
+  std::atomic<int64_t> nextRun = 0;
   auto solveRows = [&](Worker &worker) {
     Slot slot(executor);
-    for (int64_t row = nextRow++; row < examples.size(); row = nextRow++) {
-      slot.admit(worker, {examples.id(row), 0}, examples.inputs, examples.states, row);
+    for (int64_t run = nextRun++; run < job.runs(); run = nextRun++) {
+      slot.admit(worker, job.visitOf(run), examples.inputs, examples.states, job.rowOf(run));
       int64_t iterations = 0;
       do {
         if (!executor.team().proceed(worker))
@@ -21,7 +21,7 @@ void solveOnCpu(const SolveJob &job) {
         slot.step(worker);
       } while (++iterations < job.cap && !slot.halt());
       slot.readout(worker);
-      job.finish(row, iterations, slot.halt(), slot.frame());
+      job.finish(run, iterations, slot.halt(), slot.frame());
     }
   };
   executor.team().run(job.batch, solveRows, job.heartbeat);

@@ -11,7 +11,7 @@ public:
         taped_(tapeLength > 0) {
     std::vector<Visit> visits(size());
     for (int64_t row = 0; row < size(); ++row)
-      visits[row] = {examples.id(row), step};
+      visits[row] = Visit::inBatch(examples.id(row), step, row, size());
     batch_.bind(model, model.bindings(step));
     batch_.enter(visits, std::vector(size(), true), examples.inputs, examples.states);
     batch_.run({.prepare = true, .admit = true});

@@ -29,7 +29,7 @@ public:
   }
 
   void run() {
-    Bindings bindings = job_.model.bindings();
+    Bindings bindings = job_.bindings;
     bindings.cap = job_.cap;
     batch_.bind(job_.model, std::move(bindings));
     admit(refill(), /*prepare=*/true);
@@ -40,7 +40,7 @@ public:
         job_.heartbeat();
       if (!freed)
         continue;
-      if (nextRow_ < job_.examples.size())
+      if (nextRun_ < job_.runs())
         admit(refill());
       else if (std::ranges::none_of(seats_, &Seat::running))
         return;
@@ -52,7 +52,7 @@ public:
 private:
   /// A slot's example. One that has stopped stays there, frozen, until another takes its place.
   struct Seat {
-    int64_t row = 0;
+    int64_t run = 0;
     bool running = false;
   };
 
@@ -63,10 +63,10 @@ private:
   /// Gives the slots that took an example.
   std::vector<bool> refill() {
     std::vector<bool> fresh(seats_.size());
-    for (size_t slot = 0; slot < seats_.size() && nextRow_ < job_.examples.size(); ++slot) {
+    for (size_t slot = 0; slot < seats_.size() && nextRun_ < job_.runs(); ++slot) {
       if (seats_[slot].running)
         continue;
-      seats_[slot] = {nextRow_++, true};
+      seats_[slot] = {nextRun_++, true};
       fresh[slot] = true;
     }
     return fresh;
@@ -75,8 +75,8 @@ private:
   void admit(const std::vector<bool> &fresh, bool prepare = false) {
     std::vector<Visit> visits;
     for (int64_t slot = 0; slot < std::ssize(seats_); ++slot) {
-      const int64_t row = seats_[slot].row;
-      visits.push_back({job_.examples.id(row), 0});
+      const int64_t run = seats_[slot].run, row = job_.rowOf(run);
+      visits.push_back(job_.visitOf(run));
       inputs_.copyRow(slot, job_.examples.inputs, row);
       states_.copyRow(slot, job_.examples.states, row);
     }
@@ -104,7 +104,7 @@ private:
       readouts_.load(index, frame);
       metrics_.load(index, frame);
       seats_[slot].running = false;
-      job_.finish(seats_[slot].row, static_cast<int64_t>(iterations.scalar(slot)),
+      job_.finish(seats_[slot].run, static_cast<int64_t>(iterations.scalar(slot)),
                   halt > 0 ? halts_.at(halt - 1) : nullptr, frame);
     }
     return true;
@@ -134,7 +134,7 @@ private:
   std::vector<const Buffer *> halts_;
   Batch batch_;
   std::vector<Seat> seats_;
-  int64_t nextRow_ = 0;
+  int64_t nextRun_ = 0;
   Table inputs_, states_, progress_, readouts_, metrics_; ///< Each has a row for each slot.
   Arena values_;                                          ///< One example's results.
 };

@@ -10,7 +10,8 @@ namespace loop::runtime {
 class Slots {
 public:
   /// Admits each example to a slot of its own. `step` is 0 for the `solve` routine, or else the
-  /// optimiser step for `train`. The slots keep what backward needs for `tapeLength` iterations.
+  /// optimiser step for `train`. The slots keep what backward needs for the last `tapeLength`
+  /// iterations.
   static std::unique_ptr<Slots> admit(const Model &model, const Examples &examples,
                                       int64_t step = 0, int64_t tapeLength = 0);
   virtual ~Slots() = default;

@@ -15,11 +15,11 @@ public:
   KernelTimer &timer() override { return executor_; }
 
 private:
-  void execute(const Occupants &in, int64_t iterations) override {
+  void execute(const Occupants &in, int64_t iterations, int64_t tapeLength) override {
     const int64_t rows = std::ssize(in.visits);
     executor_.prepare(model_.bindings(in.step));
-    if (iterations != tapeLength_)
-      makeSlots(std::min<int64_t>(executor_.team().size(), rows), iterations);
+    if (tapeLength != tapeLength_)
+      makeSlots(std::min<int64_t>(executor_.team().size(), rows), tapeLength);
     auto forward = [&](int64_t row, Worker &worker) -> Slot & {
       Slot &slot = slots_[worker.index()];
       if (in.isFresh(row))
@@ -49,7 +49,7 @@ private:
   Executor executor_;
   Backward backward_;
   std::vector<Slot> slots_; ///< One for each worker.
-  int64_t tapeLength_ = 0;
+  std::optional<int64_t> tapeLength_;
 };
 
 } // namespace

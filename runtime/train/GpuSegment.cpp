@@ -9,7 +9,7 @@ namespace {
 class GpuSegment final : public SummedSegment {
 public:
   GpuSegment(const Model &model, int64_t rows) : SummedSegment(model, rows) {
-    makeBatch(model.settings().count("segment_length"));
+    makeBatch(model.settings().tapeLength());
   }
 
   const Results &results() override {
@@ -22,9 +22,9 @@ public:
   KernelTimer &timer() override { return *batch_; }
 
 private:
-  void execute(const Occupants &in, int64_t iterations) override {
-    if (iterations != tapeLength_)
-      makeBatch(iterations);
+  void execute(const Occupants &in, int64_t iterations, int64_t tapeLength) override {
+    if (tapeLength != tapeLength_)
+      makeBatch(tapeLength);
     std::vector<bool> fresh(in.visits.size());
     for (int64_t row = 0; row < std::ssize(fresh); ++row)
       fresh[row] = in.isFresh(row);
@@ -42,7 +42,7 @@ private:
 
   void makeBatch(int64_t tapeLength) {
     results(); // The states move to the new batch by way of the host.
-    tapeLength_ = 0;
+    tapeLength_.reset();
     batch_.emplace(model_, true, results_.loss.rows, tapeLength);
     tapeLength_ = tapeLength;
   }
@@ -52,7 +52,7 @@ private:
   }
 
   std::optional<Batch> batch_;
-  int64_t tapeLength_ = 0;
+  std::optional<int64_t> tapeLength_;
   bool statesOnHost_ = true; ///< Whether `results_` has them, perhaps changed since.
 };
 

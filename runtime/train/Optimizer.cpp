@@ -2,6 +2,10 @@
 
 namespace loop::runtime {
 
+static bool isAdam(OptimizerKind kind) {
+  return kind == OptimizerKind::AdamW || kind == OptimizerKind::AdamAtan2;
+}
+
 static Hyperparameters hyperparameters(const Settings &settings, size_t optimizer,
                                        OptimizerKind kind) {
   auto argument = [&](const char *name) { return settings.optimizerArgument(optimizer, name); };
@@ -9,10 +13,15 @@ static Hyperparameters hyperparameters(const Settings &settings, size_t optimize
                        .decay = argument("decay")};
   if (kind == OptimizerKind::Muon)
     with.momentum = argument("momentum");
-  if (kind == OptimizerKind::AdamW) {
+  if (isAdam(kind)) {
     with.beta1 = argument("beta1");
     with.beta2 = argument("beta2");
+  }
+  if (kind == OptimizerKind::AdamW)
     with.epsilon = argument("epsilon");
+  if (kind == OptimizerKind::AdamAtan2) {
+    with.gain = argument("gain");
+    with.debiasStep = argument("debias_step") != 0;
   }
   return with;
 }
@@ -27,7 +36,7 @@ Optimizer::Optimizer(const Model &model) : plan_(model.plan()) {
     Trained &entry = trained_.emplace_back();
     entry.parameter = &parameter;
     entry.leaf = model.parameters()[index];
-    if (kind == OptimizerKind::AdamW) {
+    if (isAdam(*kind)) {
       entry.mean = entry.leaf.new_zeros(parameter.shape);
       entry.meanSquare = entry.leaf.new_zeros(parameter.shape);
     }
@@ -69,6 +78,16 @@ TensorList Optimizer::collect(const Group &group, at::Tensor Trained::*field) co
   return tensors;
 }
 
+/// Sign descent ignores a gradient's size, which can be vast, so its tables are left out.
+void Optimizer::clip(double limit) const {
+  TensorList gradients;
+  for (const Trained &entry : trained_)
+    if (plan_.optimizerOf(*entry.parameter) != OptimizerKind::SignDescent)
+      gradients.push_back(entry.gradient);
+  if (!gradients.empty())
+    clipNorm(gradients, limit);
+}
+
 void Optimizer::step(const std::vector<at::Tensor> &gradients, const Settings &settings,
                      int64_t step) {
   for (size_t index = 0; index < trained_.size(); ++index) {
@@ -79,6 +98,9 @@ void Optimizer::step(const std::vector<at::Tensor> &gradients, const Settings &s
     entry.leaf.unsafeGetTensorImpl()->bump_version();
   }
 
+  if (settings.has("clip") && settings.value("clip") > 0)
+    clip(settings.value("clip"));
+
   TensorList directions;
   std::vector<std::pair<TensorList, Hyperparameters>> muonGroups;
   for (const Group &group : groups_) {
@@ -86,8 +108,10 @@ void Optimizer::step(const std::vector<at::Tensor> &gradients, const Settings &s
     const Hyperparameters with = hyperparameters(settings, group.optimizer, kind);
     switch (kind) {
     case OptimizerKind::AdamW:
-      adamW(collect(group, &Trained::weights), collect(group, &Trained::gradient),
-            collect(group, &Trained::mean), collect(group, &Trained::meanSquare), with, step);
+    case OptimizerKind::AdamAtan2:
+      (kind == OptimizerKind::AdamW ? adamW : adamAtan2)(
+          collect(group, &Trained::weights), collect(group, &Trained::gradient),
+          collect(group, &Trained::mean), collect(group, &Trained::meanSquare), with, step);
       break;
     case OptimizerKind::Muon:
       directions.push_back(muonDirections(collect(group, &Trained::gradient), group.momenta, with));

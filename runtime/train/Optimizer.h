@@ -1,4 +1,4 @@
-// One optimiser step over all of a model's parameters: update, renormalise, average.
+// One optimiser step over all of a model's parameters: clip, update, renormalise, average.
 #pragma once
 
 #include "runtime/model/Tensors.h"
@@ -17,7 +17,7 @@ public:
   /// `gradients` are for `parameters()`. `step` counts from 1.
   void step(const std::vector<at::Tensor> &gradients, const Settings &settings, int64_t step);
 
-  /// The last step's gradients.
+  /// The last step's gradients, after clipping.
   Tensors gradients() const;
   /// The moving averages, for the parameters that have one.
   Tensors averages() const;
@@ -40,6 +40,7 @@ private:
   };
 
   void formGroups();
+  void clip(double limit) const;
   /// That field of each member.
   TensorList collect(const Group &group, at::Tensor Trained::*field) const;
   /// One field of each parameter that has it, by name.

@@ -58,9 +58,9 @@ TensorResults runSegment(const Model &model, const Tensors &inputs, const Tensor
   if (step < 1)
     fail("optimiser steps count from 1, not {}", step);
   Examples examples = toExamples(model.plan(), model.plan().training(), inputs, states);
-  int64_t iterations = model.settings(step).count("segment_length");
-  std::shared_ptr slots = Slots::admit(model, examples, step, iterations);
-  slots->step(iterations);
+  const Settings settings = model.settings(step);
+  std::shared_ptr slots = Slots::admit(model, examples, step, settings.tapeLength());
+  slots->step(settings.count("segment_length"));
   TensorResults results(slots->read());
 
   TensorList sources = model.parameters(), outputs{results.loss};
@@ -97,8 +97,8 @@ SummedSegment::SummedSegment(const Model &model, int64_t rows)
     std::fill_n(seed.row<float>(0), rows, 1.0f);
 }
 
-at::Tensor SummedSegment::run(const Occupants &occupants, int64_t iterations) {
-  execute(occupants, iterations);
+at::Tensor SummedSegment::run(const Occupants &occupants, const Settings &settings) {
+  execute(occupants, settings.count("segment_length"), settings.tapeLength());
   at::Tensor sum = toTensors(results_.loss).begin()->second.sum(at::kDouble);
   return recordNode(model_.parameters(), {sum}, [this](const TensorList &seeds) {
     return copyGradients(

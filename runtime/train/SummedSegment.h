@@ -25,7 +25,7 @@ public:
   virtual ~SummedSegment() = default;
 
   /// Gives the sum of the rows' losses, as a node that holds the gradients until the next run.
-  at::Tensor run(const Occupants &occupants, int64_t iterations);
+  at::Tensor run(const Occupants &occupants, const Settings &settings);
 
   /// The losses, metrics and halts of the last run, which are always at hand.
   const Results &summary() const { return results_; }
@@ -37,7 +37,7 @@ protected:
   SummedSegment(const Model &model, int64_t rows);
 
   /// Runs the forward and backward passes, and fills in at least the summary.
-  virtual void execute(const Occupants &occupants, int64_t iterations) = 0;
+  virtual void execute(const Occupants &occupants, int64_t iterations, int64_t tapeLength) = 0;
   /// On the model's device; null if no gradient reaches it.
   virtual float *parameterGradient(const std::string &name) const = 0;
 

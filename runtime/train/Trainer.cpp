@@ -49,10 +49,9 @@ double Trainer::step(const Examples &offered) {
 
   std::vector<Visit> visits(batch());
   for (int64_t row = 0; row < batch(); ++row)
-    visits[row] = {examples_[row], admitted_[row]};
+    visits[row] = Visit::inBatch(examples_[row], admitted_[row], row, batch());
   c10::AutoGradMode recording(true);
-  at::Tensor sum =
-      segment_->run({step, visits, inputs_, offered.states}, settings.count("segment_length"));
+  at::Tensor sum = segment_->run({step, visits, inputs_, offered.states}, settings);
   for (int64_t row = 0; row < batch(); ++row)
     halted_[row] = step - admitted_[row] + 1 >= maxSegments ||
                    std::ranges::any_of(summary().halts.columns,

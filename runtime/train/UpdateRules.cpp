@@ -6,8 +6,11 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/_foreach_add.h>
+#include <ATen/ops/_foreach_addcmul.h>
 #include <ATen/ops/_foreach_lerp.h>
 #include <ATen/ops/_foreach_mul.h>
+#include <ATen/ops/_foreach_norm.h>
+#include <ATen/ops/_foreach_sqrt.h>
 #include <ATen/ops/_fused_adamw.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/stack.h>
@@ -18,11 +21,33 @@ namespace loop::runtime {
 
 static double keptShare(const Hyperparameters &with) { return 1 - with.rate * with.decay; }
 
+void clipNorm(const TensorList &gradients, double limit) {
+  const at::Tensor norm = at::linalg_vector_norm(at::stack(at::_foreach_norm(gradients)));
+  at::_foreach_mul_(gradients, norm.add_(1e-6).reciprocal_().mul_(limit).clamp_max_(1));
+}
+
 void adamW(const TensorList &weights, const TensorList &gradients, const TensorList &means,
            const TensorList &meanSquares, const Hyperparameters &with, int64_t step) {
   const TensorList steps(weights.size(), weights[0].new_full({}, step));
   at::_fused_adamw_(weights, gradients, means, meanSquares, {}, steps, with.rate, with.beta1,
                     with.beta2, with.decay, with.epsilon, /*amsgrad=*/false, /*maximize=*/false);
+}
+
+void adamAtan2(const TensorList &weights, const TensorList &gradients, const TensorList &means,
+               const TensorList &meanSquares, const Hyperparameters &with, int64_t step) {
+  at::_foreach_lerp_(means, gradients, 1 - with.beta1);
+  at::_foreach_mul_(meanSquares, with.beta2);
+  at::_foreach_addcmul_(meanSquares, gradients, gradients, 1 - with.beta2);
+
+  // Only the ratio of atan2's arguments counts, so the second takes both corrections.
+  const double meanBias = 1 - std::pow(with.beta1, step),
+               squareBias = 1 - std::pow(with.beta2, step);
+  TensorList angles = at::_foreach_sqrt(meanSquares);
+  at::_foreach_mul_(angles, (with.debiasStep ? 1 : meanBias) / std::sqrt(squareBias));
+  for (size_t index = 0; index < angles.size(); ++index)
+    angles[index] = means[index].atan2(angles[index]);
+  at::_foreach_mul_(weights, keptShare(with));
+  at::_foreach_add_(weights, angles, -with.rate * with.gain / (with.debiasStep ? meanBias : 1));
 }
 
 void signDescent(const at::Tensor &weights, const at::Tensor &gradient,

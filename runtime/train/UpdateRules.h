@@ -10,13 +10,23 @@ namespace loop::runtime {
 /// The arguments of one optimiser at one step. `rate` includes the schedule's factor.
 struct Hyperparameters {
   double rate = 0, decay = 0;
-  double momentum = 0;                      ///< Muon's.
-  double beta1 = 0, beta2 = 0, epsilon = 0; ///< AdamW's.
+  double momentum = 0;         ///< Muon's.
+  double beta1 = 0, beta2 = 0; ///< Both Adams'.
+  double epsilon = 0;          ///< AdamW's.
+  double gain = 1;             ///< Adam-atan2's.
+  bool debiasStep =
+      false; ///< Whether that corrects the step for the mean's bias, and not the mean.
 };
+
+/// Scales the gradients down, in place, if their joint norm is above `limit`.
+void clipNorm(const TensorList &gradients, double limit);
 
 /// `step` counts from 1.
 void adamW(const TensorList &weights, const TensorList &gradients, const TensorList &means,
            const TensorList &meanSquares, const Hyperparameters &with, int64_t step);
+
+void adamAtan2(const TensorList &weights, const TensorList &gradients, const TensorList &means,
+               const TensorList &meanSquares, const Hyperparameters &with, int64_t step);
 
 /// Leaves a row alone, decay included, if its gradient is all zeros.
 void signDescent(const at::Tensor &weights, const at::Tensor &gradient,

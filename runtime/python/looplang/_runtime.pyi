@@ -57,8 +57,8 @@ class Model:
 
     def supply_draw(self, name: str, values: Tensor) -> None:
         """Replaces a draw's numbers (for `uniform`, those in [0, 1)). `values` has the draw's
-        shape, or a leading axis as well to give each example its own. A draw that is made at every
-        iteration gets the same numbers each time."""
+        shape, or a leading axis as well to give each example its own (in `solve`, each restart of
+        each). A draw that is made at every iteration gets the same numbers each time."""
 
     def clear_draws(self) -> None: ...
 
@@ -104,7 +104,13 @@ class Solution:
     @property
     def metrics(self) -> Tensors: ...
     @property
-    def iterations(self) -> list[int]: ...
+    def iterations(self) -> list[int]:
+        """Of all an example's restarts."""
+
+    @property
+    def restart(self) -> list[int]:
+        """Which restart was chosen. Everything but `iterations` is that one's."""
+
     @property
     def status(self) -> list[str]:
         """The first halt that fired, else "capped"; "non-finite" if a readout is."""
