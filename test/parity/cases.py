@@ -9,12 +9,23 @@ from safetensors.torch import load_file
 
 from bench.libraries import Libraries
 from bench.target import Target
-from parity import fixed_point
+from parity import fixed_point, vector_case
 from parity.comparison import Check
+from parity.equilibrium import EquilibriumCase
 from parity.fixed_point_case import FprmCase, SfprmCase
+from parity.flows import GridFlowCase, ProsqaFlowCase
+from parity.recursive import RecursiveCase
 
-# For each model, the class of its cases and the module that runs them.
-MODELS = {"fprm": (FprmCase, fixed_point), "sfprm": (SfprmCase, fixed_point)}
+# For each model, by the start of its name: the class of its cases, and the module that runs them.
+MODELS = {
+    "fprm": (FprmCase, fixed_point),
+    "sfprm": (SfprmCase, fixed_point),
+    "TRM": (RecursiveCase, vector_case),
+    "HRM": (RecursiveCase, vector_case),
+    "UFM (grid tasks)": (GridFlowCase, vector_case),
+    "UFM (ProsQA)": (ProsqaFlowCase, vector_case),
+    "TorchDEQ solvers": (EquilibriumCase, vector_case),
+}
 
 
 def find_cases(folder: Path, glob: str) -> list[str]:
@@ -30,9 +41,12 @@ class Case:
         self.files = folder / f"{name}.json", folder / f"{name}.safetensors"
         self.description = json.loads(self.files[0].read_text())
         model = self.description["model"]
-        if model not in MODELS:
+        known = next(
+            (name for name in MODELS if model == name or model.startswith(f"{name} ")), None
+        )
+        if not known:
             raise ValueError(f"unknown model {model!r}; known: {', '.join(MODELS)}")
-        kind, self.runner = MODELS[model]
+        kind, self.runner = MODELS[known]
         self.case = kind(self.description, load_file(self.files[1]))
 
     def compile(self, libraries: Libraries, flags: list[str]) -> dict[str, Path]:

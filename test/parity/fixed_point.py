@@ -7,6 +7,7 @@ import torch
 from looplang import _runtime as runtime
 
 from bench.libraries import ROOT, Libraries, size_flags
+from parity.authors import load_weights, parameter_gradients
 from parity.comparison import Check, Tensors, in_folder
 from parity.fixed_point_case import FixedPointCase
 
@@ -48,19 +49,11 @@ def check_case(case: FixedPointCase, models: dict[str, runtime.Model]) -> list[C
 
 
 def configure(case: FixedPointCase, model: runtime.Model) -> runtime.Model:
-    fields = case.fields
-    if unmatched := model.parameters().keys() ^ case.weights.keys():
-        raise ValueError(f"only one of the case and the model has {', '.join(sorted(unmatched))}")
-    for name, weight in case.weights.items():
-        model.set_parameter(name, weight)
-
     values = case.settings()
     for name in model.settings():
         if field := ARGUMENTS.get(name.rpartition(".")[2]):
-            values[name] = fields[field]
-    for name, value in values.items():
-        model.set(name, value)
-    return model
+            values[name] = case.fields[field]
+    return load_weights(model, case.weights, values)
 
 
 def start_states(case: FixedPointCase, step_size: float) -> Tensors:
@@ -95,10 +88,7 @@ def halting(case: FixedPointCase, model: runtime.Model, start: Tensors) -> Tenso
 
 
 def gradients(case: FixedPointCase, model: runtime.Model, segment: runtime.Results) -> Tensors:
-    loss = segment.loss.sum() / case.fields["global_batch_size"]
-    parameters = model.parameters()
-    found = torch.autograd.grad(loss, list(parameters.values()), materialize_grads=True)
-    return dict(zip(parameters, found, strict=True))
+    return parameter_gradients(model, segment.loss.sum() / case.fields["global_batch_size"])
 
 
 def training(case: FixedPointCase, model: runtime.Model, start: Tensors) -> Tensors:

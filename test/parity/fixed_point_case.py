@@ -1,13 +1,13 @@
 """SFPRM's and FPRM's reference cases, which have one form, in the terms of the stdlib's solvers."""
 
-import re
 from abc import ABC, abstractmethod
 from dataclasses import asdict, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from torch import Tensor
 
 from bench.config import Options, Sizes
+from parity.authors import Values, rename, require_fixed, take_folder
 from parity.comparison import Check, Tensors, Tolerance, compare
 
 EXACT = Tolerance()
@@ -62,8 +62,6 @@ FIXED = {
 }
 CONVOLUTIONS = {("conv1d", 4, False): "causal", ("conv2d", 3, False): "grid"}
 
-type Values = dict[str, Any]
-
 
 class FixedPointCase(ABC):
     """Raises ValueError for settings that the stdlib model cannot express."""
@@ -74,13 +72,11 @@ class FixedPointCase(ABC):
     def __init__(self, description: Values, tensors: Tensors) -> None:
         self.description = description
         self.fields = description["arch"] | description["loss"] | description["optimizer"]
-        for name, value in (FIXED | self.fixed).items():
-            if self.fields.get(name, value) != value:
-                raise ValueError(f"{name} is {self.fields[name]!r}; the stdlib model has {value!r}")
+        require_fixed(self.fields, FIXED | self.fixed)
 
         self.expected = dict(self._translate(name, tensor) for name, tensor in tensors.items())
-        self.weights = self._take_folder("weights/")
-        self.keep_masks = self._take_folder("dropout/keep/")
+        self.weights = take_folder(self.expected, "weights/")
+        self.keep_masks = take_folder(self.expected, "dropout/keep/")
         self.z0 = self.expected.pop("z0")
         self.inputs = {
             "tokens": self.expected.pop("inputs").long(),
@@ -105,14 +101,8 @@ class FixedPointCase(ABC):
         }
 
     def _translate(self, name: str, tensor: Tensor) -> tuple[str, Tensor]:
-        name = name.replace(self.description["key_prefix"], "")
-        for theirs, ours in RENAMED.items():
-            name = re.sub(rf"\b{re.escape(theirs)}\b", ours, name)
+        name = rename(name.replace(self.description["key_prefix"], ""), RENAMED)
         return name, tensor.squeeze(1) if name.endswith("conv.weight") else tensor
-
-    def _take_folder(self, folder: str) -> Tensors:
-        names = [name for name in self.expected if name.startswith(folder)]
-        return {name.removeprefix(folder): self.expected.pop(name) for name in names}
 
     def _convolution(self) -> str:
         form = self.fields["conv_type"], self.fields["conv_kernel_size"], self.fields["conv_bias"]

@@ -8,10 +8,10 @@ import torch
 from parity.__main__ import main
 from parity.comparison import Tolerance, compare
 from safetensors.torch import save_file
-from support.reference_cases import FPRM_CASES, REFERENCE, SFPRM_CASES
+from support.reference_cases import ALL_CASES, REFERENCE
 
 
-@pytest.mark.parametrize("path", SFPRM_CASES + FPRM_CASES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", ALL_CASES, ids=lambda path: path.stem)
 def test_reference_case(path: Path) -> None:
     assert main([str(REFERENCE), path.stem]) == 0
 

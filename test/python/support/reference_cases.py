@@ -4,4 +4,4 @@ from bench.libraries import ROOT
 
 REFERENCE = ROOT.parent / "shared/reference"
 SFPRM_CASES = sorted(REFERENCE.glob("sfprm_*.json"))
-FPRM_CASES = sorted(REFERENCE.glob("fprm_*.json"))
+ALL_CASES = sorted(REFERENCE.glob("*.json"))
