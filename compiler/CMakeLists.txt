@@ -58,7 +58,8 @@ add_library(LoopPasses STATIC
   Transforms/NarrowContractions.cpp
   Transforms/PackWeights.cpp
   Transforms/PlanMemory.cpp
-  Transforms/SimplifyGeometry.cpp)
+  Transforms/SimplifyGeometry.cpp
+  Transforms/Taping.cpp)
 add_dependencies(LoopPasses LoopTableGen)
 target_include_directories(LoopPasses SYSTEM PUBLIC ${MLIR_INCLUDE_DIRS})
 target_link_libraries(LoopPasses PUBLIC MLIR LLVM)

@@ -11,6 +11,7 @@
 #include "compiler/Transforms/Activity.h"
 #include "compiler/Transforms/Derivatives.h"
 #include "compiler/Transforms/Passes.h"
+#include "compiler/Transforms/Taping.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -25,27 +26,6 @@ namespace {
 Phase backwardOf(Phase phase) {
   return static_cast<Phase>(llvm::to_underlying(phase) +
                             llvm::to_underlying(Phase::PrepareBackward));
-}
-
-/// A contraction's operand is in memory anyway. A maximum finds its element again by equality,
-/// which the same sum, rounded in another kernel, might miss.
-bool isReadFromTape(Value value) {
-  return llvm::any_of(value.getUsers(), [](Operation *user) {
-    if (auto reduce = dyn_cast<row::ReduceOp>(user))
-      return reduce.getKind() == row::Reduction::Max;
-    if (row::isView(user) || isa<row::SurrogateOp, row::WithGradientOp>(user))
-      return isReadFromTape(user->getResult(0));
-    return row::isContraction(user);
-  });
-}
-
-bool isWorthSaving(Value value) {
-  Operation *op = value.getDefiningOp();
-  // Attention's noise is as large as the weights that it is careful not to keep.
-  if (isa<row::DrawOp>(op) && llvm::any_of(value.getUses(), row::isMaskOrNoise))
-    return false;
-  return row::isContraction(op) || isa<row::DotOp, row::ReduceOp, row::DrawOp>(op) ||
-         (row::isRowWork(op) && isReadFromTape(value));
 }
 
 Role gradientRole(Role role) {
@@ -86,6 +66,7 @@ public:
     auto ops = llvm::to_vector(llvm::make_pointer_range(*forward.getBody()));
     builder.setInsertionPointToEnd(routine.phase(backwardOf(forward.getPhase())));
     IRMapping replayed;
+    worthSaving = findWorthSaving(*forward.getBody());
     for (Operation *op : ops)
       if (!isa<StoreOp>(op))
         replay(op, forward.getPhase(), replayed);
@@ -106,7 +87,7 @@ private:
     builder.setLoc(op->getLoc());
     Operation *copy = builder.clone(*op, replayed);
     for (auto [result, again] : llvm::zip_equal(op->getResults(), copy->getResults()))
-      if (isWorthSaving(result))
+      if (worthSaving.contains(result))
         saved.emplace_back(again, LoadOp::create(builder, save(result, lastingScope(phase))));
   }
 
@@ -177,6 +158,7 @@ private:
   ImplicitLocOpBuilder builder;
   DenseSet<Value> active;
   llvm::MapVector<Value, Value> gradientBuffers;
+  DenseSet<Value> worthSaving; ///< In the current phase.
   /// Of the current phase's values and of the buffers that it loads.
   DenseMap<Value, Value> gradients;
   /// Replayed values, each with the load that will stand in for it.

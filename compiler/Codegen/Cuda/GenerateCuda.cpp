@@ -17,8 +17,9 @@ namespace {
 
 constexpr int64_t warpSize = 32, maxBlockSize = 128;
 constexpr int64_t accessBytes = 16, maxSharedBytes = 48 << 10;
-/// Beyond this many chunks a thread, a sweep is a loop, and what it keeps goes to local memory.
-constexpr int64_t maxUnrolled = 4;
+/// Beyond this many chunks a thread, a sweep is a loop. That sends any row that it keeps to local
+/// memory, so a kernel that keeps one is unrolled for as long as a thread's share is small.
+constexpr int64_t maxUnrolled = 4, maxKeptElements = 32;
 /// A team sums this many rows by itself before it adds to memory that all rows share.
 constexpr int64_t rowsPerSum = 8;
 
@@ -151,7 +152,7 @@ private:
       return visit(e.times(e.plus(e.times(index, team), member), chunkSize), values);
     };
     int64_t whole = width / chunkSize / team, rest = width / chunkSize % team;
-    if (whole > maxUnrolled)
+    if (whole > (schedule.kept.empty() ? maxUnrolled : maxKeptElements / chunkSize))
       carried = e.loop(whole, carried, at);
     else
       for (int64_t index = 0; index < whole; ++index)

@@ -162,3 +162,26 @@ loop.routine @iterate {
     }
   }
 }
+
+// -----
+
+loop.routine @rule_of_another_type {
+  %x = row.constant dense<1.0> : tensor<4xf32>
+  %other = row.constant dense<1.0> : tensor<f32>
+  // expected-error @below {{expects its rule to take and to yield one value of its own type}}
+  %y = row.with_gradient 0 %x : tensor<4xf32> {
+  ^bb0(%g: tensor<4xf32>):
+    row.yield %other : tensor<f32>
+  }
+}
+
+// -----
+
+loop.routine @noise_without_a_rate {
+  %q = row.constant dense<1.0> : tensor<3x1x4xf32>
+  %noise = row.constant dense<1.0> : tensor<1x3x3xf32>
+  // expected-error @below {{expects 'noise' and 'dropout' together}}
+  %y, %sums = row.attention %q, %q, %q noise %noise {scale = 1.0 : f32}
+    : (tensor<3x1x4xf32>, tensor<3x1x4xf32>, tensor<3x1x4xf32>, tensor<1x3x3xf32>)
+    -> (tensor<3x1x4xf32>, tensor<1x3xf32>)
+}
