@@ -80,7 +80,9 @@ def test_exact_fixed_point_stays(update: str, library: Compile) -> None:
     assert not solution.readouts["z"].any()
 
 
-@pytest.mark.parametrize("solver", ["undamped", "anderson", "broyden"])
+@pytest.mark.parametrize(
+    "solver", ["undamped", "anderson", "broyden", "deq_anderson", "deq_broyden"]
+)
 def test_example_takes_the_demo_weights(solver: str, library: Compile) -> None:
     def shapes(model: runtime.Model) -> dict[str, torch.Size]:
         return {name: value.shape for name, value in model.parameters().items()}

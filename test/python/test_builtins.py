@@ -34,6 +34,9 @@ def maps() -> list[Formula]:
         *on("sin(x); cos(x); tanh(x); erf(x); sigmoid(x); softplus(x)", x=between(-200, 200)),
         *on("exp(-x); log(x); log1p(x); sqrt(x); rsqrt(x); 1 / x; x ** 1.5", x=between(0.01, 200)),
         *on("1e5 * expm1(x); 1e5 * log1p(x); 1e5 * tanh(x); 1e5 * erf(x)", x=between(-1e-5, 1e-5)),
+        *on(
+            "gelu(x); softmax(x); log_softmax(x); norm(x); sort(x); rank(floor(x))", x=normal(3, 23)
+        ),
         *on("acos(x)", x=between(-0.99, 0.99)),
         *on("stop_gradient(x) * x; surrogate(floor(x), sin(x)); scale_gradient(x, 3)", x=normal(7)),
     ]

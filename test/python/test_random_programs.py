@@ -1,4 +1,7 @@
-"""Loops of randomly chosen operations, which fusion and autodiff were not written for."""
+"""Loops of randomly chosen operations, which fusion and autodiff were not written for.
+
+test_gpu_kernels.py runs the same programs under the warp simulator.
+"""
 
 import random
 
@@ -56,9 +59,28 @@ TEMPLATES = [
 ]
 
 
-def draw_operation(generator: random.Random, values: Tensors) -> str:
+LATER_TEMPLATES = [
+    "softmax({a})",
+    "gelu({a})",
+    "sort({a} + arange(len(transpose({a}))) / 7)",
+    "vjp(tanh, {a})({a} + 1)",
+    "vjp(normalize, sin({a}) + 1.5)(cos({a}))",
+    "scale_gradient({a}, 0.5)",
+    "attention({a}[:, new], {b}[:, new], {b}[:, new], 0.2, mask = arange(len({b})) != 1)[:, 0]",
+]
+
+# Each moves the point s on its sphere, by a vector v of its shape.
+MOVES = [
+    "toward(s, retract(s + v / 2), sigmoid(mean(v, axis = -1)))",
+    "retract(exp_map(s, project(s, v) / 4))",
+    "retract(exp_map(s, 0.5 * log_map(s, retract(s + v / 2))))",
+    "retract(s + transport(retract(2 * s + v), s, project(retract(2 * s + v), v)) / 4)",
+]
+
+
+def draw_operation(generator: random.Random, values: Tensors, templates: list[str]) -> str:
     """An expression over `values`, all matrices, that gives another of modest size."""
-    template = generator.choice(TEMPLATES)
+    template = generator.choice(templates)
     for _ in range(20):
         a, b, c = generator.choices(list(values), range(1, len(values) + 1), k=3)
         axis, n, columns = generator.randrange(2), generator.randint(1, 3), values["z"].shape[1]
@@ -69,7 +91,7 @@ def draw_operation(generator: random.Random, values: Tensors) -> str:
             continue
         if 0 < result.numel() <= 4096:
             return expression if result.dim() == 2 else f"reshape({expression}, [1, 1])"
-    return draw_operation(generator, values)
+    return draw_operation(generator, values, templates)
 
 
 def random_program(seed: int) -> Program:
@@ -82,9 +104,9 @@ def random_program(seed: int) -> Program:
     values = {name: value.double() for name, value in values.items()}
     steps, terms = {"u": "tanh(linear(z, w) / 4) * gain + y"}, ["z", "u"]
     values["u"] = evaluate(steps["u"], values)
-    for index in range(OPERATIONS):
+    for index, templates in enumerate([TEMPLATES] * OPERATIONS + [LATER_TEMPLATES] * 3):
         name = f"t{index}"
-        steps[name] = draw_operation(generator, values)
+        steps[name] = draw_operation(generator, values, templates)
         values[name] = evaluate(steps[name], values)
         fits = all(
             size in (1, full)
@@ -92,23 +114,44 @@ def random_program(seed: int) -> Program:
         )
         terms.append(name if fits else f"mean(sin({name} + arange({values[name].shape[1]})))")
     steps["z"] = f"sin(({' + '.join(terms)}) / 4)"
+    # An inner loop on the sphere. Either loop may keep a gradient for only its last rounds.
+    inner = {"v": f"sin(z + s) / {columns**0.5}", "s": generator.choice(MOVES)}
+    rounds, inner_last, last = (generator.randint(1, ITERATIONS) for _ in range(3))
+
+    def run(steps: dict[str, str], values: Tensors) -> None:
+        for name, expression in steps.items():
+            values[name] = evaluate(expression, values)
 
     def oracle(values: Tensors) -> Tensors:
-        values = values | {"z": values["x"]}
-        for _ in range(ITERATIONS):
-            for name, expression in steps.items():
-                values[name] = evaluate(expression, values)
-        return {"out": values["z"]}
+        values = values | {"z": values["x"], "s": evaluate("retract(x)", values)}
+        for iteration in range(ITERATIONS):
+            if iteration == ITERATIONS - last > 0:
+                values |= {state: values[state].detach() for state in "zs"}
+            run(steps, values)
+            for index in range(rounds):
+                if index == rounds - inner_last > 0:
+                    values["s"] = values["s"].detach()
+                run(inner, values)
+        return {"out": values["z"], "point": values["s"]}
+
+    def spell(steps: dict[str, str]) -> list[str]:
+        return [f"{'' if name in 'zs' else 'let'} {name} = {text}" for name, text in steps.items()]
 
     lines = [
         "solver generated {",
+        f"geometry sphere({columns})",
         *(declare_input(name, value) for name, value in inputs.items()),
         *declare_parameters(parameters),
         "state z = x",
+        "state s: point = retract(x)",
         f"iterate at most {ITERATIONS} {{",
-        *(f"{'' if name == 'z' else 'let'} {name} = {text}" for name, text in steps.items()),
-        "}",
+        *spell(steps),
+        f"repeat {rounds} {{",
+        *spell(inner),
+        f"}} gradient through last {inner_last}",
+        f"}} gradient through last {last}",
         "readout out = z",
+        "readout point = s",
         training_block(ITERATIONS),
         "}",
     ]

@@ -32,8 +32,12 @@ def transpose(x: Tensor, perm: Sequence[int] | None = None) -> Tensor:
     return x.permute(*(perm or reversed(range(x.dim()))))
 
 
-def attention(q: Tensor, k: Tensor, v: Tensor, scale: float | None = None) -> Tensor:
+def attention(
+    q: Tensor, k: Tensor, v: Tensor, scale: float | None = None, mask: Tensor | None = None
+) -> Tensor:
     scores = q.transpose(0, 1) @ k.permute(1, 2, 0) * (scale or 1 / math.sqrt(q.shape[-1]))
+    if mask is not None:
+        scores = scores.masked_fill(mask == 0, -math.inf)
     return (scores.softmax(-1) @ v.transpose(0, 1)).transpose(0, 1)
 
 
@@ -69,6 +73,14 @@ BUILTINS: dict[str, Any] = {name: getattr(torch, name) for name in MAPS.split()}
     "lerp": lambda a, b, s: a + s * (b - a),
     "silu": F.silu,
     "softplus": F.softplus,
+    "gelu": F.gelu,
+    "softmax": lambda x: x.softmax(-1),
+    "log_softmax": lambda x: x.log_softmax(-1),
+    "norm": torch.linalg.vector_norm,
+    "rank": lambda x: x.argsort(stable=True).argsort(),
+    "sort": lambda x: x.sort(stable=True).values,
+    "len": len,
+    "vjp": lambda f, x: lambda g: torch.func.vjp(f, x)[1](g)[0],
     "sum": reduction(torch.sum),
     "mean": reduction(torch.mean),
     "max": reduction(torch.amax),

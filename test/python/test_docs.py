@@ -1,0 +1,41 @@
+"""The manual's programs compile, and its generated page is current."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from bench.libraries import ROOT, compile_library
+from tools import stdlib_reference
+
+SNIPPET = re.compile(r"^```loop\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    if SNIPPET.search(page.read_text())
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_snippets_compile(page: Path, tmp_path: Path) -> None:
+    """One that begins with a file's name is saved under it, beside the examples."""
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+    for snippet in SNIPPET.findall(page.read_text()):
+        named = re.match(r"# (\w+\.loop)\n", snippet)
+        source = tmp_path / (named[1] if named else "snippet.loop")
+        source.write_text(snippet)
+        solvers = re.findall(r"^solver (\w+)", snippet, re.MULTILINE)
+        assert solvers, f"a snippet must hold a solver, or nothing checks it:\n{snippet}"
+        for solver in solvers:
+            compile_library(source, tmp_path / "snippet.so", "--solver", solver)
+
+
+def test_reference_is_current() -> None:
+    assert stdlib_reference.PAGE.read_text() == stdlib_reference.render(), "run ./dev docs"
+
+
+def test_every_definition_has_a_doc_comment() -> None:
+    for name, (about, entries) in stdlib_reference.read_stdlib().items():
+        assert about and entries, name
+        assert not [entry.name for entry in entries if not entry.doc]
