@@ -30,6 +30,8 @@ dependencies:
   - indicators=2.3
   - fmt
   - libiconv
+  - miniz=3.1
+  - pyyaml
   - pybind11
   # Tests, benchmarks and lint
   - python=3.12

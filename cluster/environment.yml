@@ -18,6 +18,8 @@ dependencies:
   - nlohmann_json=3.12
   - indicators=2.3
   - libiconv
+  - miniz=3.1
+  - pyyaml
   # Parity and benchmarks
   - python=3.12
   - numpy

@@ -53,8 +53,6 @@ add_library(LoopRuntime STATIC
   solve/Slots.cpp
   solve/Solve.cpp
   support/Files.cpp
-  task/SudokuTask.cpp
-  task/TrainingStream.cpp
   train/Autograd.cpp
   train/CpuSegment.cpp
   train/GpuSegment.cpp
@@ -79,5 +77,6 @@ else()
   endif()
 endif()
 
+add_subdirectory(task)
 add_subdirectory(cli)
 add_subdirectory(python)

@@ -50,19 +50,11 @@ struct InfoFlags {
   bool json = false;
 };
 
-struct DataFlags {
-  int64_t count = 1000;
-  int givens = 30;
-  uint64_t seed = 0;
-  std::optional<std::string> out;
-};
-
 /// Gives the signal that stopped the run, or 0.
 int train(const TrainFlags &flags);
 void evaluate(const SolveFlags &flags);
 void solve(const SolveFlags &flags);
 void bench(const BenchFlags &flags);
 void info(const InfoFlags &flags);
-void generateSudoku(const DataFlags &flags);
 
 } // namespace loop::cli

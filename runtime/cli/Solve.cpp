@@ -33,20 +33,21 @@ Solved::Solved(const SolveFlags &flags, const Assignments &assignments, bool nee
   // The weights have overwritten any scalar parameter that was assigned.
   for (const auto &[name, value] : assignments)
     model.set(name, value);
-  task = openSudoku(model.plan(), {flags.data, needSolutions, flags.limit});
+  task = openTask(model.plan(),
+                  {flags.data, needSolutions ? Purpose::Score : Purpose::Solve, flags.limit});
 
   Examples examples(model.plan().solve, task->size());
   for (int64_t index = 0; index < task->size(); ++index)
-    task->write(index, std::nullopt, examples.inputs, index);
+    task->write(index, examples.inputs, index);
   answers.resize(task->size());
   std::atomic<int64_t> done = 0;
   auto collect = [&](int64_t row, const Frame &frame) {
-    answers[row] = task->answer(frame);
+    answers[row] = task->answer(row, frame);
     ++done;
   };
   passed = std::vector<std::atomic<bool>>(task->size());
   auto check = [&](int64_t row, const Frame &frame) {
-    if (needSolutions && task->isExact(row, task->answer(frame)))
+    if (needSolutions && task->isExact(row, task->answer(row, frame)).value_or(false))
       passed[row] = true;
   };
   Progress progress("solve", task->size());
@@ -68,7 +69,7 @@ void evaluate(const SolveFlags &flags) {
   std::map<std::string, int64_t> statuses;
   for (int64_t index = 0; index < examples; ++index) {
     const Outcome &outcome = solved.outcomes[index];
-    exact += solved.task->isExact(index, solved.answers[index]);
+    exact += solved.task->isExact(index, solved.answers[index]).value_or(false);
     passed += solved.passed[index];
     total += outcome.iterations;
     worst = std::max(worst, outcome.iterations);

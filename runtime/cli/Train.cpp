@@ -79,7 +79,7 @@ int train(const TrainFlags &flags) {
   if (flags.model.batch)
     model.set("batch", static_cast<double>(*flags.model.batch));
   const int64_t steps = model.settings().count("steps");
-  std::unique_ptr<Task> task = openSudoku(model.plan(), {flags.data, true, std::nullopt});
+  std::unique_ptr<Task> task = openTask(model.plan(), {flags.data, Purpose::Train, std::nullopt});
 
   Recipe recipe = describe(model);
   recipe["data"] = task->fingerprint();

@@ -1,7 +1,6 @@
 // Parses the command line of `loop`.
 #include "runtime/cli/Commands.h"
-#include "runtime/data/PuzzleFile.h"
-#include "runtime/data/SudokuGenerator.h"
+#include "runtime/cli/Data.h"
 
 #include <CLI/CLI.hpp>
 #include <c10/util/Exception.h>
@@ -94,21 +93,6 @@ CLI::App *addInfo(CLI::App &app, InfoFlags &flags) {
   return command;
 }
 
-CLI::App *addData(CLI::App &app, DataFlags &flags) {
-  CLI::App *command = app.add_subcommand("data", "Generate examples")
-                          ->require_subcommand(1)
-                          ->add_subcommand("sudoku", "Puzzles with one solution each, as CSV");
-  command->add_option("--count", flags.count, "How many puzzles")
-      ->check(CLI::Range(int64_t{1}, int64_t{data::maxPuzzles}))
-      ->capture_default_str();
-  command->add_option("--givens", flags.givens, "Filled cells in each")
-      ->check(CLI::Range(data::fewestGivens, data::boardCells))
-      ->capture_default_str();
-  command->add_option("--seed", flags.seed, "Picks the puzzles")->capture_default_str();
-  command->add_option("--out", flags.out, "The file to write (default: standard output)");
-  return command;
-}
-
 int run(int argc, char **argv) {
   CLI::App app("Trains and runs the solvers that loopc compiles.", "loop");
   app.set_version_flag("--version", "loop " LOOP_VERSION);
@@ -117,7 +101,6 @@ int run(int argc, char **argv) {
   SolveFlags solveFlags;
   BenchFlags benchFlags;
   InfoFlags infoFlags;
-  DataFlags dataFlags;
   int signal = 0;
   addTrain(app, trainFlags)->callback([&] { signal = train(trainFlags); });
   addSolving(app, "eval", "Score a solver", "--data", solveFlags)->callback([&] {
@@ -128,7 +111,7 @@ int run(int argc, char **argv) {
   });
   addBench(app, benchFlags)->callback([&] { bench(benchFlags); });
   addInfo(app, infoFlags)->callback([&] { info(infoFlags); });
-  addData(app, dataFlags)->callback([&] { generateSudoku(dataFlags); });
+  addDataCommands(app);
 
   try {
     app.parse(argc, argv);

@@ -2,7 +2,7 @@
 #include "runtime/data/SudokuSolver.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Hash.h"
-#include "runtime/task/Task.h"
+#include "runtime/task/Kinds.h"
 
 #include <algorithm>
 
@@ -64,11 +64,11 @@ std::string drawRow(const std::string &cells, int row) {
 class SudokuTask : public Task {
 public:
   SudokuTask(const Plan &plan, const TaskRequest &request)
-      : file_(request.file.string()), logits_(bindProgram(plan)),
-        puzzles_(data::readPuzzles(request.file)) {
+      : file_(request.path.string()), logits_(bindProgram(plan)),
+        puzzles_(data::readPuzzles(request.path)) {
     if (request.limit && *request.limit < size())
       puzzles_.resize(*request.limit);
-    if (request.needSolutions)
+    if (request.purpose != Purpose::Solve)
       for (int64_t index = 0; index < size(); ++index)
         completeSolution(index);
   }
@@ -88,8 +88,12 @@ public:
     return fmt::format("{}:{}", file_, puzzles_[index].line);
   }
 
-  void write(int64_t index, std::optional<uint64_t> augmentation, Table &inputs,
-             int64_t row) const override {
+  void write(int64_t index, Table &inputs, int64_t row) const override {
+    writeVariant(index, 0, std::nullopt, inputs, row);
+  }
+
+  void writeVariant(int64_t index, int64_t /*member*/, std::optional<uint64_t> augmentation,
+                    Table &inputs, int64_t row) const override {
     auto writeBoard = [&](std::string_view name, const Board &board) {
       if (const Column *column = findNamed(inputs.columns, name))
         std::ranges::transform(augmentation ? data::augment(board, *augmentation) : board,
@@ -99,7 +103,7 @@ public:
     writeBoard("labels", puzzles_[index].solution.value_or(Board{}));
   }
 
-  std::string answer(const Frame &frame) const override {
+  std::string answer(int64_t /*index*/, const Frame &frame) const override {
     const int64_t classes = logits_.shape[1];
     std::string digits(boardCells, '0');
     for (int cell = 0; cell < boardCells; ++cell) {
@@ -111,9 +115,11 @@ public:
     return digits;
   }
 
-  bool isExact(int64_t index, const std::string &answer) const override {
+  std::optional<bool> isExact(int64_t index, const std::string &answer) const override {
     return puzzles_[index].solution == toBoard(answer);
   }
+
+  bool hasRules() const override { return true; }
 
   std::optional<std::string> violation(int64_t index, const std::string &answer) const override {
     return data::findViolation(puzzles_[index].givens, toBoard(answer));

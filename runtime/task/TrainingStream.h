@@ -5,12 +5,11 @@
 
 namespace loop::runtime {
 
-/// Each epoch visits every example once, in an order of its own. What comes at a position follows
+/// Each epoch visits every group once, in an order of its own. What comes at a position follows
 /// from the seed alone, so a run resumes from its step with no other state.
 class TrainingStream {
 public:
-  TrainingStream(const Task &task, uint64_t seed, bool augment)
-      : task_(task), seed_(seed), augment_(augment), order_(task.size()) {}
+  TrainingStream(const Task &task, uint64_t seed, bool augment);
 
   /// Fills `examples` from `position` on. Each has its position for an id.
   void read(int64_t position, Examples &examples);
@@ -21,8 +20,10 @@ private:
   const Task &task_;
   uint64_t seed_;
   bool augment_;
-  std::optional<int64_t> epoch_;
+  int64_t epoch_ = 0;
   std::vector<int64_t> order_;
+  /// Where in the epoch each group of `order_` starts, and then where the last one ends.
+  std::vector<int64_t> starts_;
 };
 
 } // namespace loop::runtime

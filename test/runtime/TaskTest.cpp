@@ -25,7 +25,8 @@ protected:
   }
 
   std::unique_ptr<Task> open(bool needSolutions = true) const {
-    return openSudoku(plan, {write("puzzles.txt", lines), needSolutions, std::nullopt});
+    return openTask(plan, {write("puzzles.txt", lines),
+                           needSolutions ? Purpose::Score : Purpose::Solve, std::nullopt});
   }
 
   static data::Board board(const Examples &examples, const char *name, int64_t row) {
@@ -63,13 +64,13 @@ TEST_F(TaskTest, JudgesTheLargestLogits) {
   frame.bind(Scope::Slot, logits);
   for (int cell = 0; cell < boardCells; ++cell)
     logits.floats()[cell * 11 + (*puzzles[0].solution)[cell] + 1] = 1;
-  EXPECT_TRUE(task->isExact(0, task->answer(frame)));
-  EXPECT_FALSE(task->violation(0, task->answer(frame)));
-  EXPECT_TRUE(task->violation(1, task->answer(frame)));
+  EXPECT_EQ(task->isExact(0, task->answer(0, frame)), true);
+  EXPECT_FALSE(task->violation(0, task->answer(0, frame)));
+  EXPECT_TRUE(task->violation(1, task->answer(0, frame)));
 
   logits.floats()[1] = 2;
-  EXPECT_EQ(task->answer(frame)[0], '0');
-  EXPECT_TRUE(task->violation(0, task->answer(frame)));
+  EXPECT_EQ(task->answer(0, frame)[0], '0');
+  EXPECT_TRUE(task->violation(0, task->answer(0, frame)));
 }
 
 TEST_F(TaskTest, EachEpochHasEveryExampleInItsOwnOrder) {

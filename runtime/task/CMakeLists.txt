@@ -1,0 +1,4 @@
+target_sources(LoopRuntime PRIVATE
+  SudokuTask.cpp
+  Task.cpp
+  TrainingStream.cpp)
