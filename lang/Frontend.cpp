@@ -62,6 +62,23 @@ void limitTokens(Program &program, const Routine &routine) {
   }
 }
 
+/// The input that a table is looked up by, if it is put to no other use.
+std::string onlyIndex(const Routine &routine, const std::string &table) {
+  auto isTable = [&](NodeId id) {
+    return routine.nodes[id].op == Op::Parameter && routine.nodes[id].name == table;
+  };
+  std::set<std::string> indices;
+  for (const Node &node : routine.nodes)
+    if (std::ranges::any_of(node.operands, isTable)) {
+      bool byInput = node.op == Op::Gather && routine.nodes[node.operands[1]].op == Op::Input;
+      indices.insert(byInput ? routine.nodes[node.operands[1]].name : "");
+    }
+  bool isResult = std::ranges::any_of(routine.outputs, isTable, &Output::value) ||
+                  std::ranges::any_of(routine.states, isTable, &State::initial) ||
+                  std::ranges::any_of(routine.states, isTable, &State::next);
+  return indices.size() == 1 && !isResult ? *indices.begin() : "";
+}
+
 void addDeclarations(Program &program, const Elaboration &mode) {
   const Evaluator &evaluator = mode.evaluator;
   program.parameters.assign(evaluator.parameters.begin(), evaluator.parameters.end());
@@ -75,6 +92,7 @@ Program elaborate(const Request &request, Loader &loader) {
   Layout layout = layOut(solver, loader);
   Program program;
   program.solver = solver.name.text;
+  program.sources = loader.sources();
 
   Elaboration solve(layout, loader, request.sizes, /*forTraining=*/false);
   addDeclarations(program, solve);
@@ -93,6 +111,9 @@ Program elaborate(const Request &request, Loader &loader) {
   checkShared(train.evaluator.parameters, solve.evaluator.parameters);
   addDeclarations(program, train);
   program.optimizers = train.training.optimizers;
+  for (Parameter &parameter : program.parameters)
+    if (parameter.optimizer >= 0 && program.optimizers[parameter.optimizer] == "sign_descent")
+      parameter.indexedBy = onlyIndex(train.routine, parameter.name);
   program.train = std::move(train.routine);
   train.evaluator.graph.extractInto(program.settings, train.training.settings);
   return program;

@@ -142,6 +142,17 @@ std::optional<Error> Loader::missingImport(const Identifier &name) {
   return std::nullopt;
 }
 
+std::vector<std::pair<std::string, std::string>> Loader::sources() const {
+  const auto folder = std::filesystem::path(main->source.name).parent_path();
+  std::vector<std::pair<std::string, std::string>> all;
+  for (const auto &[key, file] : files) {
+    const std::filesystem::path name = file.source.name;
+    all.emplace(&file == main ? all.begin() : all.end(),
+                file.source.isStdlib ? name : name.lexically_proximate(folder), file.source.text);
+  }
+  return all;
+}
+
 const Source &Loader::addSnippet(std::string name, std::string_view contents) {
   const Source &snippet = snippets.emplace_back(std::move(name), contents);
   owners[&snippet] = main;

@@ -24,6 +24,10 @@ public:
   /// An error that names the stdlib file to import, if one of them defines the name.
   std::optional<Error> missingImport(const Identifier &name);
 
+  /// The name and text of each file, the main one first. Those outside the stdlib are named from
+  /// the main file's folder.
+  std::vector<std::pair<std::string, std::string>> sources() const;
+
   /// Keeps text from the command line, which sees the main file's names.
   const Source &addSnippet(std::string name, std::string_view contents);
 

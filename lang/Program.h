@@ -117,6 +117,9 @@ struct Parameter {
   Shape shape;
   bool unit = false;  ///< The optimiser step renormalises its rows.
   int optimizer = -1; ///< Indexes `Program::optimizers`; -1 if it is not trained.
+  /// For a table under sign descent, the one input that training ever looks it up by. Its gradient
+  /// is then kept as each example's rows, however many rows the table has.
+  std::string indexedBy = {};
 };
 
 struct Option {
@@ -135,7 +138,8 @@ struct Input {
 /// docs/library-format.md says what each routine is for, and lists the settings.
 struct Program {
   std::string solver;
-  std::vector<std::pair<std::string, std::string>> sizes; ///< Values as source would write them.
+  std::vector<std::pair<std::string, std::string>> sizes;   ///< Values as source would write them.
+  std::vector<std::pair<std::string, std::string>> sources; ///< Each file's name and text.
   std::vector<Parameter> parameters;
   std::vector<Option> options;
   std::vector<Input> inputs;

@@ -25,10 +25,17 @@ add_subdirectory(data)
 
 add_library(LoopRuntime STATIC
   checkpoint/Checkpoint.cpp
+  checkpoint/Format.cpp
+  checkpoint/Recipe.cpp
   checkpoint/RunFolder.cpp
   checkpoint/Safetensors.cpp
+  checkpoint/Weights.cpp
   device/Placement.cpp
   device/Simulator.cpp
+  eval/Evaluation.cpp
+  eval/Prediction.cpp
+  eval/PredictionFolder.cpp
+  eval/Scorecard.cpp
   exec/Backward.cpp
   exec/Bindings.cpp
   exec/Executor.cpp
@@ -43,12 +50,14 @@ add_library(LoopRuntime STATIC
   model/Model.cpp
   model/Settings.cpp
   model/Tensors.cpp
+  peers/Peers.cpp
   plan/Library.cpp
   plan/Plan.cpp
   solve/CpuSlots.cpp
   solve/CpuSolve.cpp
   solve/GpuSlots.cpp
   solve/GpuSolve.cpp
+  solve/Lockstep.cpp
   solve/Selection.cpp
   solve/Slots.cpp
   solve/Solve.cpp
@@ -57,6 +66,7 @@ add_library(LoopRuntime STATIC
   train/CpuSegment.cpp
   train/GpuSegment.cpp
   train/Optimizer.cpp
+  train/RowGradient.cpp
   train/Segment.cpp
   train/Trainer.cpp
   train/UpdateRules.cpp)

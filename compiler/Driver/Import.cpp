@@ -6,6 +6,8 @@
 
 #include "llvm/ADT/StringSet.h"
 
+#include <map>
+
 using namespace mlir;
 
 namespace loop {
@@ -41,7 +43,7 @@ public:
         values(source.nodes.size()) {
     for (const lang::Parameter &parameter : program.parameters)
       if (parameter.optimizer >= 0)
-        trained.insert(parameter.name);
+        (parameter.indexedBy.empty() ? trained : trainedByRow).insert(parameter.name);
     for (const lang::Input &input : program.inputs)
       if (input.target)
         targets.insert(input.name);
@@ -123,6 +125,18 @@ private:
     builder.setInsertionPointToEnd(op.getBody());
     row::YieldOp::create(builder, gradient);
     return op;
+  }
+
+  /// Rows that are trained one by one send their gradient to an input that is never read.
+  Value gather(const Node &node, ValueRange in) {
+    row::Expr rows(builder, row::GatherOp::create(builder, typeOf(node), in[0], in[1]));
+    const Node &table = source.nodes[node.operands[0]];
+    if (table.op != lang::Op::Parameter || !trainedByRow.contains(table.name) ||
+        !routine.getDifferentiable())
+      return rows;
+    Node twin = node;
+    twin.name = table.name + "[]";
+    return rows.surrogate(load(twin, Role::Input, Scope::Slot));
   }
 
   Value attention(const Node &node, ValueRange in) {
@@ -216,7 +230,7 @@ private:
     case Op::Window:
       return first().window(node.integers[0], node.integers[1], node.shape[node.integers[0]]);
     case Op::Gather:
-      return row::GatherOp::create(builder, type, in[0], in[1]);
+      return gather(node, in);
     case Op::Matmul:
       return first().matmul(in[1]);
     case Op::Attention:
@@ -258,9 +272,9 @@ private:
   SmallVector<std::unique_ptr<Block>> rules; ///< Those that are open, innermost last.
   uint64_t marks = 0;
   DenseMap<Value, unsigned> viewDepths;
-  llvm::StringSet<> trained, targets;
+  llvm::StringSet<> trained, trainedByRow, targets;
   llvm::StringMap<Value> currents, finals;
-  DenseMap<std::pair<Role, StringRef>, Value> sources;
+  std::map<std::pair<Role, std::string>, Value> sources;
 };
 
 } // namespace

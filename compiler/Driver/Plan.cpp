@@ -133,12 +133,15 @@ Object describeProgram(const lang::Program &program, ModuleOp imported) {
   Object sizes;
   for (const auto &[name, value] : program.sizes)
     sizes[name] = text(value);
-  Array parameters, options, inputs;
+  Array sources, parameters, options, inputs;
+  for (const auto &[name, contents] : program.sources)
+    sources.push_back(Object{{"name", text(name)}, {"text", text(contents)}});
   for (const lang::Parameter &parameter : program.parameters)
     parameters.push_back(Object{{"name", parameter.name},
                                 {"shape", parameter.shape},
                                 {"unit", parameter.unit},
-                                {"optimizer", parameter.optimizer}});
+                                {"optimizer", parameter.optimizer},
+                                {"indexed_by", parameter.indexedBy}});
   for (const lang::Option &option : program.options)
     options.push_back(Object{{"name", option.name}, {"default", option.value}});
   for (const lang::Input &input : program.inputs)
@@ -152,6 +155,7 @@ Object describeProgram(const lang::Program &program, ModuleOp imported) {
       << imported << llvm::json::Value(Array(parameters)) << llvm::json::Value(program.optimizers);
   return Object{{"solver", program.solver},
                 {"program", llvm::utohexstr(llvm::xxh3_64bits(computation), true, 16)},
+                {"sources", std::move(sources)},
                 {"sizes", std::move(sizes)},
                 {"parameters", std::move(parameters)},
                 {"options", std::move(options)},

@@ -1,23 +1,16 @@
 #include "runtime/checkpoint/RunFolder.h"
 
+#include "runtime/checkpoint/Format.h"
 #include "runtime/support/Error.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
+#include <nlohmann/json.hpp>
 
 #include <cmath>
 #include <fstream>
 
 namespace loop::runtime {
 namespace fs = std::filesystem;
-
-static const fs::path &created(const fs::path &folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error)
-    fail("cannot create the folder {}: {}", folder.string(), error.message());
-  return folder;
-}
 
 static void setAside(const fs::path &path) {
   for (int number = 1;; ++number)
@@ -35,25 +28,71 @@ static void keepLines(const fs::path &path, int64_t count) {
 }
 
 RunFolder::RunFolder(const fs::path &folder, Trainer &trainer, Recipe recipe)
-    : trainer_(trainer), recipe_(std::move(recipe)), checkpoint_(folder / checkpointFileName),
-      lock_(created(folder) / ".lock", O_RDWR | O_CREAT) {
-  // NFS locks a regular file across machines, but not a folder. Any other failure is from a file
-  // system that has no locks.
-  if (flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    : trainer_(trainer), recipe_(std::move(recipe)), folder_(folder) {
+  const Peers &peers = trainer.peers();
+  if (peers.leads() && !lock_.emplace(createFolder(folder) / ".lock", O_RDWR | O_CREAT).tryLock())
     fail("another process is training in {}", folder.string());
-  if (fs::exists(checkpoint_)) {
-    restoreCheckpoint(checkpoint_, trainer, recipe_);
+  if (fs::exists(folder / checkpointFileName)) {
+    restoreCheckpoint(folder / checkpointFileName, trainer, recipe_);
     savedStep_ = trainer.stepsDone();
   }
-  const fs::path log = folder / "metrics.jsonl";
-  // With no checkpoint, a log is another run's or another tool's.
-  if (savedStep_ == 0 && fs::exists(log) && !fs::is_empty(log))
-    setAside(log);
+  const std::vector<std::string> views = peers.gather(fmt::format("{} {}", savedStep_, recipe_));
+  if (std::ranges::count(views, views[0]) != peers.size)
+    fail("the processes disagree; each needs the same library, data and flags, and must see the "
+         "same folder {}",
+         folder.string());
+  if (peers.leads())
+    openOutputs();
+}
+
+void RunFolder::openOutputs() {
+  const fs::path log = folder_ / "metrics.jsonl", best = folder_ / bestFileName;
+  // With no checkpoint, these are another run's or another tool's.
+  for (const fs::path &path : {log, best})
+    if (savedStep_ == 0 && fs::exists(path) && !fs::is_empty(path))
+      setAside(path);
   log_.emplace(log, O_WRONLY | O_CREAT | O_APPEND);
   keepLines(log, savedStep_);
+  if (fs::exists(best))
+    bestMerit_ =
+        std::strtod(readSafetensors(best).metadata[recipePrefix + "best merit"].c_str(), nullptr);
+}
+
+void RunFolder::record(const Recipe &notes) const {
+  if (!trainer_.peers().leads() || (savedStep_ > 0 && fs::exists(folder_ / "run.json")))
+    return;
+  // The user's own files may be here, the very source among them.
+  auto write = [&](const fs::path &path, const std::string &text) {
+    if (fs::exists(path) && readFile(path) != text)
+      setAside(path);
+    createFolder(path.parent_path());
+    writeAtomically(path, {{text}});
+  };
+  const Plan &plan = trainer_.model().plan();
+  nlohmann::json json = recipe_;
+  json.update(notes);
+  json["compiler"] = plan.compiler;
+  for (const auto &[name, text] : plan.sources) {
+    write(folder_ / "source" / name, text);
+    json.emplace("source", "source/" + name);
+  }
+  write(folder_ / "run.json",
+        json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+}
+
+void RunFolder::offerBest(double merit) {
+  if (!trainer_.peers().leads() || std::isnan(merit) || merit < bestMerit_)
+    return;
+  Recipe recipe = recipe_;
+  recipe["best step"] = fmt::to_string(trainer_.stepsDone());
+  recipe["best merit"] = fmt::to_string(merit);
+  saveWeights(folder_ / bestFileName, trainer_.model(), trainer_.averagedWeights(), recipe);
+  bestMerit_ = merit;
 }
 
 void RunFolder::log(const Metrics &metrics) {
+  if (!log_)
+    return;
   std::string line = fmt::format("{{\"step\": {}", trainer_.stepsDone());
   for (const auto &[name, value] : metrics)
     line += fmt::format(", {:?}: {}", name,
@@ -64,8 +103,9 @@ void RunFolder::log(const Metrics &metrics) {
 void RunFolder::save() {
   if (savedStep_ == trainer_.stepsDone())
     return;
-  log_->sync();
-  saveCheckpoint(checkpoint_, trainer_, recipe_);
+  if (log_)
+    log_->sync();
+  saveCheckpoint(folder_ / checkpointFileName, trainer_, recipe_);
   savedStep_ = trainer_.stepsDone();
 }
 

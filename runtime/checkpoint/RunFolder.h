@@ -1,4 +1,5 @@
-// The folder of a training run: its checkpoint and its log of metrics.
+// The folder of a training run: its checkpoint, its best weights, its log of metrics and a record
+// of what it is. With peers, all call each method, and only the leader writes.
 #pragma once
 
 #include "runtime/checkpoint/Checkpoint.h"
@@ -16,17 +17,22 @@ public:
   /// The step of the checkpoint; 0 if there is none.
   int64_t savedStep() const { return savedStep_; }
 
+  /// Records the source, and the recipe with anything else in `notes`.
+  void record(const Recipe &notes) const;
+  /// Keeps the current weights if no earlier ones had more merit.
+  void offerBest(double merit);
   /// Appends a line for the step just taken.
   void log(const Metrics &metrics);
   /// Writes the checkpoint, unless it is up to date.
   void save();
 
 private:
+  void openOutputs();
   Trainer &trainer_;
   Recipe recipe_;
-  std::filesystem::path checkpoint_;
-  File lock_;
-  std::optional<File> log_;
+  std::filesystem::path folder_;
+  std::optional<File> lock_, log_;
+  std::optional<double> bestMerit_;
   int64_t savedStep_ = 0;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/device/Placement.h"
+#include "runtime/peers/Peers.h"
 
 #include <cstdint>
 #include <optional>
@@ -22,7 +23,9 @@ struct ModelFlags {
 struct TrainFlags {
   ModelFlags model;
   std::string library, data, out;
-  std::optional<int64_t> steps;
+  std::optional<std::string> weights, validate;
+  std::optional<int64_t> steps, microBatch, validateEvery;
+  int64_t validateSample = 1000;
   std::optional<double> minutes;
   double saveEvery = 60;
   bool noAugment = false;
@@ -31,9 +34,17 @@ struct TrainFlags {
 /// For `eval` and `solve`.
 struct SolveFlags {
   ModelFlags model;
-  std::string library, weights, data;
+  std::string library, data;
+  std::optional<std::string> weights;
   std::optional<int64_t> limit;
   bool json = false;
+};
+
+struct EvalFlags : SolveFlags {
+  std::optional<std::string> out;
+  std::optional<int64_t> sample;
+  std::pair<int64_t, int64_t> shard{1, 1}; ///< Which, from 1, of how many.
+  std::string halting = "example";
 };
 
 struct BenchFlags {
@@ -51,8 +62,8 @@ struct InfoFlags {
 };
 
 /// Gives the signal that stopped the run, or 0.
-int train(const TrainFlags &flags);
-void evaluate(const SolveFlags &flags);
+int train(const TrainFlags &flags, const runtime::Peers &peers);
+void evaluate(const EvalFlags &flags, const runtime::Peers &peers);
 void solve(const SolveFlags &flags);
 void bench(const BenchFlags &flags);
 void info(const InfoFlags &flags);

@@ -1,6 +1,7 @@
 // loop train
-#include "runtime/checkpoint/RunFolder.h"
+#include "runtime/cli/Inference.h"
 #include "runtime/cli/Progress.h"
+#include "runtime/cli/Validation.h"
 #include "runtime/support/Error.h"
 #include "runtime/task/TrainingStream.h"
 
@@ -28,77 +29,110 @@ void onSignal(int signal) {
 }
 
 template <typename T>
-double mean(const T *values, int64_t count) {
-  return std::accumulate(values, values + count, 0.0) / static_cast<double>(count);
+double sum(const T *values, int64_t count) {
+  return std::accumulate(values, values + count, 0.0);
 }
 
-/// Means over the slots of the last step.
+/// Means over the whole batch of the last step.
 Metrics stepMetrics(const Trainer &trainer, double loss) {
-  Metrics metrics{{"loss", loss}, {"halted", mean(trainer.halted().data(), trainer.batch())}};
-  for (const Column &metric : trainer.summary().metrics.columns) {
-    int64_t count = trainer.batch() * metric.elements();
-    metrics.emplace_back(metric.name, metric.type == ElementType::F32
-                                          ? mean(metric.row<float>(0), count)
-                                          : mean(metric.row<int32_t>(0), count));
-  }
+  const std::vector<Column> &columns = trainer.summary().metrics.columns;
+  std::vector<double> sums{sum(trainer.halted().data(), trainer.slots())};
+  for (const Column &metric : columns)
+    sums.push_back(sum(metric.row<float>(0), trainer.slots()));
+  sums = trainer.peers().sum(sums);
+  Metrics metrics{{"loss", loss}};
+  for (size_t index = 0; index < sums.size(); ++index)
+    metrics.emplace_back(index == 0 ? "halted" : columns[index - 1].name,
+                         sums[index] / static_cast<double>(trainer.batch()));
   return metrics;
 }
 
 /// Trains until the last step, the time limit or a signal. Gives the recent loss.
 double takeSteps(const TrainFlags &flags, const Task &task, Trainer &trainer, RunFolder &run,
-                 int64_t steps) {
+                 std::optional<Validation> &validation, int64_t steps) {
   constexpr double smoothing = 0.9;
   TrainingStream stream(task, flags.model.seed, !flags.noAugment);
-  Examples offered(trainer.model().plan().training(), trainer.batch());
+  Examples offered(trainer.model().plan().training(), trainer.slots());
   Progress progress("train", steps, trainer.stepsDone());
   Stopwatch running, sinceSave;
   std::optional<double> recentLoss;
-  do {
-    stream.read(trainer.stepsDone() * trainer.batch(), offered);
-    double loss = trainer.step(offered);
-    run.log(stepMetrics(trainer, loss));
+  for (bool stops = false; !stops;) {
+    stream.read(trainer.stepsDone() * trainer.batch() + trainer.firstSlot(), offered);
+    const double loss = trainer.step(offered);
+    Metrics metrics = stepMetrics(trainer, loss);
+    if (validation)
+      validation->check(trainer, run, metrics);
+    run.log(metrics);
     recentLoss = smoothing * recentLoss.value_or(loss) + (1 - smoothing) * loss;
-    progress.update(trainer.stepsDone(), fmt::format("loss {:.4f}", *recentLoss));
-    if (sinceSave.seconds() >= flags.saveEvery) {
+    if (trainer.peers().leads())
+      progress.update(trainer.stepsDone(), fmt::format("loss {:.4f}{}", *recentLoss,
+                                                       validation ? validation->latest() : ""));
+
+    // Clocks and signals differ between peers, so any one's wish decides for all.
+    const bool isLate = flags.minutes && running.seconds() >= *flags.minutes * 60;
+    const std::vector<double> wishes = trainer.peers().sum(
+        std::vector{static_cast<double>(stopSignal != 0 || isLate),
+                    static_cast<double>(sinceSave.seconds() >= flags.saveEvery)});
+    stops = wishes[0] > 0 || trainer.stepsDone() == steps;
+    if (stops || wishes[1] > 0) {
       run.save();
       sinceSave = {};
     }
-  } while (trainer.stepsDone() < steps && stopSignal == 0 &&
-           !(flags.minutes && running.seconds() >= *flags.minutes * 60));
-  run.save();
+  }
   return *recentLoss;
 }
 
 } // namespace
 
-int train(const TrainFlags &flags) {
-  Model model(flags.library, flags.model.seed, applyFlags(flags.model), flags.model.placement);
+int train(const TrainFlags &flags, const Peers &peers) {
+  const Assignments assignments = applyFlags(flags.model);
+  Model model(flags.library, flags.model.seed, assignments, flags.model.placement);
   model.plan().training();
+  const std::unique_ptr<Task> task =
+      openTask(model.plan(), {flags.data, Purpose::Train, std::nullopt});
+  if (flags.weights)
+    applyWeights(*flags.weights, model, assignments, *task, peers.leads());
   if (flags.steps)
     model.set("steps", static_cast<double>(*flags.steps));
   if (flags.model.batch)
     model.set("batch", static_cast<double>(*flags.model.batch));
   const int64_t steps = model.settings().count("steps");
-  std::unique_ptr<Task> task = openTask(model.plan(), {flags.data, Purpose::Train, std::nullopt});
 
   Recipe recipe = describe(model);
   recipe["data"] = task->fingerprint();
   recipe["augmentation"] = flags.noAugment ? "off" : "on";
-  Trainer trainer(model);
+  if (!task->identifiers().empty())
+    recipe[identifiersEntry] = task->identifiers();
+  if (flags.weights)
+    recipe["the hash of the first weights"] = fingerprintWeights(model);
+  std::optional<Validation> validation;
+  if (flags.validate)
+    validation.emplace(flags, model, *task).addTo(recipe);
+
+  Trainer trainer(model, peers, flags.microBatch);
   RunFolder run(flags.out, trainer, recipe);
+  run.record({{"data path", flags.data}});
+  auto tell = [&](std::FILE *stream, const std::string &message) {
+    if (peers.leads())
+      fmt::print(stream, "{}\n", message);
+  };
   if (trainer.stepsDone() >= steps) {
-    fmt::print("{} has finished its {} steps; nothing to do.\n", flags.out, withCommas(steps));
+    tell(stdout,
+         fmt::format("{} has finished its {} steps; nothing to do.", flags.out, withCommas(steps)));
     return 0;
   }
   if (trainer.stepsDone() > 0)
-    fmt::print(stderr, "Resuming {} after step {}.\n", flags.out, withCommas(trainer.stepsDone()));
+    tell(stderr,
+         fmt::format("Resuming {} after step {}.", flags.out, withCommas(trainer.stepsDone())));
+  if (trainer.microBatches() > 1)
+    tell(stderr, fmt::format("Each step takes {} micro-batches.", trainer.microBatches()));
 
   std::signal(SIGINT, onSignal);
   std::signal(SIGTERM, onSignal);
   Stopwatch running;
   double loss = 0;
   try {
-    loss = takeSteps(flags, *task, trainer, run, steps);
+    loss = takeSteps(flags, *task, trainer, run, validation, steps);
   } catch (const Diverged &error) {
     fail("{}; try a lower learning rate, in a new folder. {}", error.what(),
          run.savedStep() == 0
@@ -106,10 +140,11 @@ int train(const TrainFlags &flags) {
              : fmt::format("{} keeps the checkpoint of step {}.", flags.out, run.savedStep()));
   }
   const bool finished = trainer.stepsDone() == steps;
-  fmt::print("{} step {} of {} in {:.1f} s, with a recent loss of {:.4f}. {}\n",
-             finished ? "Finished" : "Stopped after", withCommas(trainer.stepsDone()),
-             withCommas(steps), running.seconds(), loss,
-             finished ? "The weights are in " + flags.out + "." : "The same command resumes.");
+  tell(stdout, fmt::format("{} step {} of {} in {:.1f} s, with a recent loss of {:.4f}. {}",
+                           finished ? "Finished" : "Stopped after", withCommas(trainer.stepsDone()),
+                           withCommas(steps), running.seconds(), loss,
+                           finished ? "The weights are in " + flags.out + "."
+                                    : "The same command resumes."));
   return finished ? 0 : stopSignal.load();
 }
 

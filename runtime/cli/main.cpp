@@ -1,145 +1,22 @@
-// Parses the command line of `loop`.
-#include "runtime/cli/Commands.h"
-#include "runtime/cli/Data.h"
+#include "runtime/cli/CommandLine.h"
 
-#include <CLI/CLI.hpp>
-#include <c10/util/Exception.h>
+#include <unistd.h>
 
 #include <cstdio>
-#include <iostream>
+#include <cstdlib>
 
-using namespace loop;
-using namespace loop::cli;
-
-namespace {
-
-constexpr int maxThreads = 1024;
-const CLI::Validator count = CLI::Range(1, std::numeric_limits<int32_t>::max()).description("");
-const CLI::Validator duration = CLI::Range(0.0, 1e9).description("");
-
-template <typename Target>
-void addLibrary(CLI::App &command, Target &library) {
-  command.add_option("LIB", library, "A library that loopc wrote")->required();
+/// Python reads PyTorch's pickles, and joins the processes that torchrun starts.
+static bool needsPython(const std::string &command) {
+  const bool underTorchrun = std::getenv("RANK") && std::getenv("WORLD_SIZE");
+  return command == "import" || (underTorchrun && (command == "train" || command == "eval"));
 }
-
-void addAssignments(CLI::App &command, ModelFlags &flags) {
-  command.add_option("--set", flags.assignments, "Set an option, a setting or a scalar parameter")
-      ->type_name("NAME=VALUE")
-      ->allow_extra_args(false);
-}
-
-void addModelFlags(CLI::App &command, ModelFlags &flags, const std::string &batchHelp) {
-  addAssignments(command, flags);
-  command.add_option("--seed", flags.seed, "Seeds every random number")->capture_default_str();
-  command.add_option("--batch", flags.batch, batchHelp)->check(count);
-  command.add_option("--threads", flags.threads, "Threads (default: one for each core)")
-      ->check(CLI::Range(1, maxThreads).description(""));
-  command.add_option("--device", flags.placement.device,
-                     "cpu, cuda or cuda:N (default: a GPU if there is one)");
-  command.add_option("--precision", flags.placement.precision,
-                     "bf16 or f32 (default: bf16 on a GPU; the CPU has only f32)");
-  command.add_option("--simulator", flags.placement.simulator,
-                     "For tests: a warp simulator to stand in for the GPU");
-}
-
-CLI::App *addTrain(CLI::App &app, TrainFlags &flags) {
-  CLI::App *command = app.add_subcommand("train", "Train a solver; the same command resumes");
-  addLibrary(*command, flags.library);
-  command->add_option("--data", flags.data, "The training examples")->required();
-  command->add_option("--out", flags.out, "The run's folder")->required();
-  command->add_option("--steps", flags.steps, "The length of the run, and so of its schedule")
-      ->check(count);
-  command->add_option("--minutes", flags.minutes, "Stop early, after this long")->check(duration);
-  command->add_option("--save-every", flags.saveEvery, "Seconds between checkpoints")
-      ->check(duration)
-      ->capture_default_str();
-  command->add_flag("--no-augment", flags.noAugment, "Train on the examples as they are");
-  addModelFlags(*command, flags.model, "Slots (default: the program's)");
-  return command;
-}
-
-CLI::App *addSolving(CLI::App &app, const std::string &name, const std::string &help,
-                     const std::string &dataName, SolveFlags &flags) {
-  CLI::App *command = app.add_subcommand(name, help);
-  addLibrary(*command, flags.library);
-  command->add_option("--weights", flags.weights, "A run's folder or a .safetensors file")
-      ->required();
-  command->add_option(dataName, flags.data, "The examples")->required();
-  command->add_option("--limit", flags.limit, "Take only the first examples")->check(count);
-  command->add_flag("--json", flags.json, "Print JSON");
-  addModelFlags(*command, flags.model,
-                "The most examples in flight (default: 64, or 768 on a GPU)");
-  return command;
-}
-
-CLI::App *addBench(CLI::App &app, BenchFlags &flags) {
-  CLI::App *command = app.add_subcommand("bench", "Time libraries side by side");
-  addLibrary(*command, flags.libraries);
-  command->add_option("--seconds", flags.seconds, "How long to take each measurement for")
-      ->check(duration)
-      ->capture_default_str();
-  command->add_flag("--no-train", flags.noTrain, "Time inference only");
-  command->add_flag("--json", flags.json, "Print a line of JSON for each library");
-  addModelFlags(*command, flags.model,
-                "Examples (default: as in eval; in training the program's, up to 64)");
-  return command;
-}
-
-CLI::App *addInfo(CLI::App &app, InfoFlags &flags) {
-  CLI::App *command = app.add_subcommand("info", "List a library's parameters and options");
-  addLibrary(*command, flags.library);
-  command->add_flag("--json", flags.json, "Print JSON");
-  addAssignments(*command, flags.model);
-  return command;
-}
-
-int run(int argc, char **argv) {
-  CLI::App app("Trains and runs the solvers that loopc compiles.", "loop");
-  app.set_version_flag("--version", "loop " LOOP_VERSION);
-  app.require_subcommand(0, 1);
-  TrainFlags trainFlags;
-  SolveFlags solveFlags;
-  BenchFlags benchFlags;
-  InfoFlags infoFlags;
-  int signal = 0;
-  addTrain(app, trainFlags)->callback([&] { signal = train(trainFlags); });
-  addSolving(app, "eval", "Score a solver", "--data", solveFlags)->callback([&] {
-    evaluate(solveFlags);
-  });
-  addSolving(app, "solve", "Print each answer", "FILE", solveFlags)->callback([&] {
-    solve(solveFlags);
-  });
-  addBench(app, benchFlags)->callback([&] { bench(benchFlags); });
-  addInfo(app, infoFlags)->callback([&] { info(infoFlags); });
-  addDataCommands(app);
-
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success &request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError &error) {
-    throw std::runtime_error(error.what() + std::string("; see --help"));
-  }
-  if (app.get_subcommands().empty())
-    throw std::runtime_error("a command is required\n\n" + app.help());
-  if (std::fflush(stdout) != 0 || std::ferror(stdout))
-    throw std::runtime_error("cannot write to standard output");
-  return signal == 0 ? 0 : 128 + signal;
-}
-
-} // namespace
 
 int main(int argc, char **argv) {
-  try {
-    return run(argc, argv);
-  } catch (const std::bad_alloc &) {
-    std::cerr << "error: out of memory\n";
-  } catch (const c10::OutOfMemoryError &) {
-    std::cerr << "error: out of memory on the GPU; use a smaller --batch\n";
-  } catch (const c10::Error &error) {
-    std::cerr << "error: " << error.what_without_backtrace() << '\n';
-  } catch (const std::exception &error) {
-    std::cerr << "error: " << error.what() << '\n';
-  }
+  if (argc < 2 || !needsPython(argv[1]))
+    return loop::cli::run({argv + 1, argv + argc});
+  std::vector<const char *> python = {"python3", "-m", "looplang"};
+  python.insert(python.end(), argv + 1, argv + argc + 1);
+  execvp(python[0], const_cast<char *const *>(python.data()));
+  std::perror("error: this command needs python3, with the package looplang");
   return 1;
 }

@@ -19,8 +19,11 @@ static std::optional<int> parseGpuIndex(std::string_view name) {
   constexpr std::string_view prefix = "cuda:";
   if (name == "cpu" || (name.empty() && !hasCudaDevice()))
     return std::nullopt;
-  if (name == "cuda" || name.empty())
-    return 0;
+  if (name == "cuda" || name.empty()) {
+    // torchrun numbers the processes on each machine.
+    const char *localRank = std::getenv("LOCAL_RANK");
+    return parseGpuIndex(fmt::format("{}{}", prefix, localRank ? localRank : "0"));
+  }
   if (name.starts_with(prefix)) {
     int index = 0;
     auto [end, error] = std::from_chars(name.begin() + prefix.size(), name.end(), index);

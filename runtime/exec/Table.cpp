@@ -11,6 +11,14 @@ Table::Table(const std::vector<Buffer> &buffers, int64_t rows) : rows(rows) {
     columns.push_back({buffer, std::make_shared<Arena>(rows * buffer.bytes())});
 }
 
+Table Table::slice(int64_t first, int64_t count) const {
+  Table part = *this;
+  part.rows = count;
+  for (Column &column : part.columns)
+    column.firstRow += first;
+  return part;
+}
+
 void Table::load(int64_t row, const Frame &into) const {
   for (const Column &column : columns)
     std::memcpy(into.address(column), column.row(row), column.bytes());
@@ -27,15 +35,19 @@ void Table::copyRow(int64_t row, const Table &from, int64_t fromRow) {
 }
 
 void Examples::checkTokens(const Plan &plan) const {
+  for (int64_t row = 0; row < size(); ++row)
+    checkTokens(plan, row);
+}
+
+void Examples::checkTokens(const Plan &plan, int64_t row) const {
   for (const Input &input : plan.inputs) {
     const Column *column = findNamed(inputs.columns, input.name);
     if (!column || input.limit == 0)
       continue;
-    for (int64_t row = 0; row < size(); ++row)
-      for (int32_t token : std::span(column->row<int32_t>(row), column->elements()))
-        if (token < 0 || token >= input.limit)
-          fail("input '{}' of example {} has the token {}, but must have tokens from 0 to {}",
-               input.name, id(row), token, input.limit - 1);
+    for (int32_t token : std::span(column->row<int32_t>(row), column->elements()))
+      if (token < 0 || token >= input.limit)
+        fail("input '{}' of example {} has the token {}, but must have tokens from 0 to {}",
+             input.name, id(row), token, input.limit - 1);
   }
 }
 

@@ -8,10 +8,11 @@ namespace loop::runtime {
 /// The contents of one buffer for each of several examples. A copy shares the memory.
 struct Column : Buffer {
   std::shared_ptr<Arena> memory;
+  int64_t firstRow = 0; ///< Of the memory.
 
   template <typename T = std::byte>
   T *row(int64_t index) const {
-    return reinterpret_cast<T *>(memory->data() + index * bytes());
+    return reinterpret_cast<T *>(memory->data() + (firstRow + index) * bytes());
   }
   double scalar(int64_t index) const { return readScalar(type, row(index)); }
 };
@@ -23,6 +24,9 @@ struct Table {
   Table() = default;
   /// Zeros, with a column for each buffer.
   Table(const std::vector<Buffer> &buffers, int64_t rows);
+
+  /// Some of the rows, in the same memory.
+  Table slice(int64_t first, int64_t count) const;
 
   void load(int64_t row, const Frame &into) const;
   void store(int64_t row, const Frame &from);
@@ -44,6 +48,7 @@ struct Examples {
   int64_t id(int64_t row) const { return ids.empty() ? row : ids[row]; }
 
   /// Refuses a token that would index past a table.
+  void checkTokens(const Plan &plan, int64_t row) const;
   void checkTokens(const Plan &plan) const;
 };
 

@@ -2,6 +2,7 @@
 
 #include "runtime/device/FullPrecision.h"
 #include "runtime/exec/Slot.h"
+#include "runtime/gpu/VendorCalls.h"
 #include "runtime/model/Tensors.h"
 
 #include <ATen/ops/from_blob.h>
@@ -38,9 +39,8 @@ Batch::Batch(const Model &model, bool training, int64_t capacity, int64_t tapeLe
   allocate(training);
 }
 
-void Batch::allocate(bool training) {
-  const int64_t capacity = frame_.capacity, stateCount = tapeLength_ + 2;
-  const int64_t tapeCount = std::max<int64_t>(tapeLength_, 1);
+/// How many arenas of each scope a batch has, apart from its rings of states and tapes.
+static std::map<Scope, int64_t> copiesOf(bool training, int64_t capacity) {
   std::map<Scope, int64_t> copies{{Scope::Shared, 1},
                                   {Scope::SharedScratch, 1},
                                   {Scope::Slot, capacity},
@@ -50,18 +50,43 @@ void Batch::allocate(bool training) {
                    {Scope::SlotGradient, capacity},
                    {Scope::StateGradient, capacity},
                    {Scope::NextStateGradient, capacity}});
+  return copies;
+}
 
-  auto size = [&](Scope scope) { return static_cast<double>(routine_.arenaBytes[scope]); };
-  double needed = capacity * (stateCount * size(Scope::State) + tapeCount * size(Scope::Tape));
-  for (auto [scope, count] : copies)
+static double bytesNeeded(const Target &target, bool training, int64_t capacity,
+                          int64_t tapeLength) {
+  const Routine &routine = training ? *target.train : target.solve;
+  auto size = [&](Scope scope) { return static_cast<double>(routine.arenaBytes[scope]); };
+  double temporaries = 0;
+  for (const Command &command : routine.phases.entries | std::views::join)
+    if (command.kernel && target.kernels[*command.kernel].call)
+      temporaries = std::max(temporaries, temporaryBytes(*target.kernels[*command.kernel].call));
+  double needed = capacity * ((tapeLength + 2) * size(Scope::State) +
+                              std::max<int64_t>(tapeLength, 1) * size(Scope::Tape) + temporaries);
+  for (auto [scope, count] : copiesOf(training, capacity))
     needed += count * size(scope);
-  checkSlotsFit(needed, device_->freeBytes(), device_->name());
+  return needed;
+}
+
+int64_t Batch::largestFitting(const Model &model, int64_t tapeLength, double share) {
+  auto needed = [&](int64_t slots) {
+    return bytesNeeded(model.device()->target(), true, slots, tapeLength);
+  };
+  const double room = share * model.device()->freeBytes() - needed(0);
+  return static_cast<int64_t>(std::clamp<double>(room / (needed(1) - needed(0)), 1, maxSlots));
+}
+
+void Batch::allocate(bool training) {
+  const int64_t capacity = frame_.capacity, stateCount = tapeLength_ + 2;
+  const int64_t tapeCount = std::max<int64_t>(tapeLength_, 1);
+  checkSlotsFit(bytesNeeded(device_->target(), training, capacity, tapeLength_),
+                device_->freeBytes(), device_->name());
 
   auto arena = [&](Scope scope, int64_t count) {
     return at::zeros({count * routine_.arenaBytes[scope]},
                      at::device(device_->location()).dtype(at::kByte));
   };
-  for (auto [scope, count] : copies)
+  for (auto [scope, count] : copiesOf(training, capacity))
     frame_.arenas[scope] = arena(scope, count);
   while (std::ssize(states_) < stateCount)
     states_.push_back(arena(Scope::State, capacity));
@@ -75,6 +100,10 @@ const Buffer &Batch::buffer(Role role, const std::string &name) const {
   if (!found)
     fail("the library's GPU code has no '{}'", name);
   return *found;
+}
+
+at::Tensor Batch::view(const Buffer &like) const {
+  return frameAt(position_).view(buffer(like.role, like.name));
 }
 
 DeviceFrame Batch::frameAt(int64_t position) const {
@@ -142,6 +171,10 @@ void Batch::download(std::span<Table *const> tables, const std::vector<int64_t> 
 float *Batch::parameterGradient(const std::string &name) const {
   const Buffer *buffer = routine_.find(Role::ParameterGradient, name);
   return buffer ? frame_.view(*buffer).data_ptr<float>() : nullptr;
+}
+
+at::Tensor Batch::sharedGradients() const {
+  return frame_.arenas[Scope::SharedGradient].view(at::kFloat);
 }
 
 void Batch::rewind() {

@@ -25,9 +25,17 @@ public:
   /// Runs `train` or else `solve`, and keeps what backward needs for the last `tapeLength` steps.
   Batch(const Model &model, bool training, int64_t capacity, int64_t tapeLength = 0);
 
+  /// The most slots for training that fit in a share of the device's free memory, and at least 1.
+  static int64_t largestFitting(const Model &model, int64_t tapeLength, double share);
+
   /// One that the routine must have.
   const Buffer &buffer(Role role, const std::string &name) const;
+  int64_t capacity() const { return frame_.capacity; }
   int64_t width() const { return frame_.width; }
+  /// Uses only the first slots. They must then enter again.
+  void setWidth(int64_t width) { frame_.width = width; }
+  /// The slots' current values of the buffer with that role and name, as [width, elements].
+  at::Tensor view(const Buffer &like) const;
 
   /// Takes the model's parameters, and writes the options and counters. `enter` comes next.
   void bind(const Model &model, Bindings bindings);
@@ -52,6 +60,8 @@ public:
   void download(std::span<Table *const> tables, const std::vector<int64_t> &slots = {});
   /// On the device, and valid until the next backward pass; null if no gradient reaches it.
   float *parameterGradient(const std::string &name) const;
+  /// The floats that those lie among.
+  at::Tensor sharedGradients() const;
 
   const std::vector<Kernel> &kernels() const override { return device_->target().kernels; }
   void startTiming() override { seconds_.assign(kernels().size(), 0); }

@@ -53,8 +53,14 @@ void matmul(Device &device, const at::Tensor &left, const at::Tensor &right,
     multiply(device, result.view({slots, rows, columns}), left, right, accumulate);
 }
 
-bool suitsFusedAttention(const at::Tensor &query) {
-  return query.size(3) % 8 == 0 && query.size(3) <= 128;
+/// The operands of attention that come before its mask and its noise.
+size_t mainOperands(const VendorCall &call) {
+  return call.operation == Operation::Attention ? 3 : 6;
+}
+
+bool suitsFusedAttention(const VendorCall &call) {
+  const int64_t width = call.operands[0].shape[2];
+  return call.operands.size() == mainOperands(call) && width % 8 == 0 && width <= 128;
 }
 
 /// From [slots, tokens, heads, width] to [slots, heads, tokens, width], copying only a view whose
@@ -107,11 +113,10 @@ private:
 void attention(Device &device, const VendorCall &call, const std::vector<at::Tensor> &operands,
                const std::vector<at::Tensor> &buffers) {
   const Attention in{byHead(operands[0]), byHead(operands[1]), byHead(operands[2]), call.scale};
-  const bool forward = call.operation == Operation::Attention;
-  const auto extras = std::span(operands).subspan(forward ? 3 : 6);
-  const bool fused = extras.empty() && suitsFusedAttention(in.query);
+  const auto extras = std::span(operands).subspan(mainOperands(call));
+  const bool fused = suitsFusedAttention(call);
   auto plain = [&] { return PlainAttention(in, extras, call.dropout); };
-  if (forward) {
+  if (call.operation == Operation::Attention) {
     const Attended attended = fused ? device.attend(in) : plain().forward();
     deliver(attended.output.transpose(1, 2), buffers.end()[-2], call.accumulate);
     deliver(attended.logSum, buffers.back(), call.accumulate);
@@ -127,6 +132,16 @@ void attention(Device &device, const VendorCall &call, const std::vector<at::Ten
 }
 
 } // namespace
+
+double temporaryBytes(const VendorCall &call) {
+  // Neither kind of attention has more than this many tensors of its largest shape at once.
+  constexpr double tensors = 8;
+  if (call.operation == Operation::Matmul)
+    return 0;
+  const Shape &query = call.operands[0].shape, &key = call.operands[1].shape;
+  const int64_t columns = suitsFusedAttention(call) ? query[2] : std::max(query[2], key[0]);
+  return tensors * sizeof(float) * std::max(query[0], key[0]) * query[1] * columns;
+}
 
 std::function<void()> resolveVendorCall(Device &device, const VendorCall &call,
                                         const std::vector<at::Tensor> &buffers, int64_t slots) {

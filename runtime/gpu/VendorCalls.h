@@ -9,4 +9,7 @@ namespace loop::runtime {
 std::function<void()> resolveVendorCall(Device &device, const VendorCall &call,
                                         const std::vector<at::Tensor> &buffers, int64_t slots);
 
+/// A bound on the memory that a call takes for each slot, besides its buffers.
+double temporaryBytes(const VendorCall &call);
+
 } // namespace loop::runtime

@@ -158,7 +158,8 @@ void parseTables(const Json &json, Plan &plan) {
   for (const Json &name : json.at("optimizers"))
     plan.optimizers.push_back(parseEnum<OptimizerKind>(optimizerNames, name));
   for (const Json &entry : json.at("parameters")) {
-    Parameter parameter{parseArray(entry), entry.at("unit"), std::nullopt};
+    Parameter parameter{parseArray(entry), entry.at("unit"), std::nullopt,
+                        entry.value("indexed_by", "")};
     if (entry.at("optimizer") != -1)
       parameter.optimizer = parseIndex(entry.at("optimizer"), plan.optimizers.size(), "optimiser");
     plan.parameters.push_back(parameter);
@@ -177,6 +178,8 @@ Plan parsePlan(std::string_view text) {
   plan.solver = json.at("solver");
   plan.program = json.at("program");
   plan.compiler = json.at("compiler");
+  for (const Json &source : json.value("sources", Json::array()))
+    plan.sources.emplace_back(source.at("name"), source.at("text"));
   plan.sizes = json.at("sizes");
   plan.cpu = json.at("cpu");
   plan.fused = json.at("fused");

@@ -89,6 +89,9 @@ struct Array {
 struct Parameter : Array {
   bool unit = false;
   std::optional<size_t> optimizer; ///< An index into the plan's optimisers; none if untrained.
+  /// If not empty, the input that picks this table's rows. Their gradient is then that of the input
+  /// NAME[], and the table has none.
+  std::string indexedBy = {};
 };
 
 struct Input : Array {
@@ -163,7 +166,8 @@ struct Target {
 struct Plan : Target {
   std::string solver;
   std::string program; ///< A hash of what the solver computes, which another `compiler` may change.
-  std::string compiler; ///< Its version.
+  std::string compiler;                                     ///< Its version.
+  std::vector<std::pair<std::string, std::string>> sources; ///< Each file's name and text.
   std::map<std::string, std::string> sizes;
   std::string cpu;
   bool fused = true;

@@ -10,8 +10,8 @@ set_target_properties(looplang_runtime PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   OUTPUT_NAME _runtime
   LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(looplang_runtime PRIVATE LoopRuntime Loop::pybind11 ${TORCH_PYTHON_LIBRARY})
+target_link_libraries(looplang_runtime PRIVATE LoopCli Loop::pybind11 ${TORCH_PYTHON_LIBRARY})
 
-foreach(file __init__.py _runtime.pyi)
+foreach(file __init__.py __main__.py _runtime.pyi distributed.py importer.py released.py)
   configure_file(looplang/${file} ${package}/${file} COPYONLY)
 endforeach()

@@ -1,5 +1,6 @@
 // The module looplang._runtime. looplang/_runtime.pyi documents it.
 #include "runtime/checkpoint/Checkpoint.h"
+#include "runtime/cli/CommandLine.h"
 #include "runtime/exec/Threads.h"
 #include "runtime/solve/Slots.h"
 #include "runtime/solve/Solve.h"
@@ -8,6 +9,7 @@
 #include "runtime/train/Segment.h"
 #include "runtime/train/Trainer.h"
 
+#include <pybind11/functional.h>
 #include <pybind11/stl/filesystem.h>
 #include <torch/csrc/utils/pybind.h>
 
@@ -72,6 +74,20 @@ void bindModel(py::module_ &module) {
       .def("set_parameter", &Model::setParameter, "name"_a, "value"_a)
       .def("set", &Model::set, "name"_a, "value"_a)
       .def("options", &Model::options)
+      .def("sizes", [](const Model &model) { return model.plan().sizes; })
+      .def(
+          "load_weights",
+          [](Model &model, const std::filesystem::path &path) {
+            return loadWeights(path, model).notes;
+          },
+          "path"_a)
+      .def(
+          "save_weights",
+          [](const Model &model, const std::filesystem::path &path, Recipe notes) {
+            notes.merge(describe(model));
+            saveWeights(path, model, model.namedParameters(), notes);
+          },
+          "path"_a, "notes"_a)
       .def(
           "settings", [](const Model &model, int64_t step) { return model.settings(step).all(); },
           "step"_a = 1)
@@ -124,7 +140,10 @@ void bindSlots(py::module_ &module) {
 
 void bindTrainer(py::module_ &module) {
   py::class_<Trainer>(module, "Trainer")
-      .def(py::init<Model &>(), "model"_a, py::keep_alive<1, 2>())
+      .def(py::init([](Model &model, std::optional<int64_t> microBatch) {
+             return std::make_unique<Trainer>(model, Peers(), microBatch);
+           }),
+           "model"_a, "micro_batch"_a = py::none(), py::keep_alive<1, 2>())
       .def(
           "step",
           [](Trainer &trainer, const Tensors &inputs, const Tensors &states,
@@ -166,11 +185,7 @@ void bindTrainer(py::module_ &module) {
       .def("examples", &Trainer::examples)
       .def("gradients",
            [](const Trainer &trainer) { return cloned(trainer.optimizer().gradients()); })
-      .def("ema", [](const Trainer &trainer) {
-        Tensors weights = trainer.optimizer().averages();
-        weights.merge(trainer.model().namedParameters());
-        return cloned(weights);
-      });
+      .def("ema", [](const Trainer &trainer) { return cloned(trainer.averagedWeights()); });
 }
 
 } // namespace
@@ -195,6 +210,10 @@ PYBIND11_MODULE(_runtime, module) {
 
   bindSlots(module);
   bindTrainer(module);
+  py::class_<Peers>(module, "Peers")
+      .def(py::init<int, int, decltype(Peers::allReduce), decltype(Peers::allGather)>(), "rank"_a,
+           "size"_a, "all_reduce"_a, "all_gather"_a);
+  module.def("run_command", loop::cli::run, "arguments"_a, "peers"_a = Peers(), WithoutGil());
   module.def("solve", solveTensors, "model"_a, "inputs"_a, "states"_a = Tensors(),
              "batch"_a = py::none(), WithoutGil());
   module.def("segment", runSegment, "model"_a, "inputs"_a, "states"_a = Tensors(), "step"_a = 1,

@@ -35,11 +35,9 @@ public:
     return results;
   }
 
-  Table states() override {
-    Table states(routine().withRole(Role::State), size());
+  void fetch(Table &table) override {
     for (int64_t row = 0; row < size(); ++row)
-      states.store(row, slots_[row].frame());
-    return states;
+      table.store(row, slots_[row].frame());
   }
 
   void setStates(const Table &states) override {

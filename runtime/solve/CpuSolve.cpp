@@ -5,15 +5,15 @@
 namespace loop::runtime {
 
 void solveOnCpu(const SolveJob &job) {
-  const Examples &examples = job.examples;
   Executor executor(job.model.library(), job.model.plan().solve);
   executor.prepare(job.bindings);
 
   std::atomic<int64_t> nextRun = 0;
   auto solveRows = [&](Worker &worker) {
     Slot slot(executor);
+    Examples example = roomFor(job.model, job.feed, 1);
     for (int64_t run = nextRun++; run < job.runs(); run = nextRun++) {
-      slot.admit(worker, job.visitOf(run), examples.inputs, examples.states, job.rowOf(run));
+      slot.admit(worker, job.fetch(run, example, 0), example.inputs, example.states, 0);
       int64_t iterations = 0;
       do {
         if (!executor.team().proceed(worker))

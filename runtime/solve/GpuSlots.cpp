@@ -35,11 +35,7 @@ public:
     return results;
   }
 
-  Table states() override {
-    Table states(routine().withRole(Role::State), size());
-    batch_.download(std::array{&states});
-    return states;
-  }
+  void fetch(Table &table) override { batch_.download(std::array{&table}); }
 
   void setStates(const Table &states) override { batch_.upload(states); }
 

@@ -17,8 +17,7 @@ class Scheduler {
 public:
   explicit Scheduler(const SolveJob &job)
       : job_(job), routine_(job.model.plan().solve), batch_(job.model, false, job.batch),
-        seats_(job.batch), inputs_(likeColumns(job.examples.inputs)),
-        states_(likeColumns(job.examples.states)),
+        seats_(job.batch), seated_(roomFor(job.model, job.feed, job.batch)),
         progress_(
             {batch_.buffer(Role::State, "$status"), batch_.buffer(Role::State, "$iterations")},
             job.batch),
@@ -53,34 +52,27 @@ private:
   /// A slot's example. One that has stopped stays there, frozen, until another takes its place.
   struct Seat {
     int64_t run = 0;
+    Visit visit;
     bool running = false;
   };
-
-  Table likeColumns(const Table &table) const {
-    return {{table.columns.begin(), table.columns.end()}, job_.batch};
-  }
 
   /// Gives the slots that took an example.
   std::vector<bool> refill() {
     std::vector<bool> fresh(seats_.size());
-    for (size_t slot = 0; slot < seats_.size() && nextRun_ < job_.runs(); ++slot) {
+    for (int64_t slot = 0; slot < std::ssize(seats_) && nextRun_ < job_.runs(); ++slot) {
       if (seats_[slot].running)
         continue;
-      seats_[slot] = {nextRun_++, true};
+      seats_[slot] = {nextRun_, job_.fetch(nextRun_, seated_, slot), true};
+      ++nextRun_;
       fresh[slot] = true;
     }
     return fresh;
   }
 
   void admit(const std::vector<bool> &fresh, bool prepare = false) {
-    std::vector<Visit> visits;
-    for (int64_t slot = 0; slot < std::ssize(seats_); ++slot) {
-      const int64_t run = seats_[slot].run, row = job_.rowOf(run);
-      visits.push_back(job_.visitOf(run));
-      inputs_.copyRow(slot, job_.examples.inputs, row);
-      states_.copyRow(slot, job_.examples.states, row);
-    }
-    batch_.enter(visits, fresh, inputs_, states_);
+    std::vector<Visit> visits(seats_.size());
+    std::ranges::transform(seats_, visits.begin(), &Seat::visit);
+    batch_.enter(visits, fresh, seated_.inputs, seated_.states);
     batch_.run({.prepare = prepare, .admit = true});
   }
 
@@ -124,7 +116,12 @@ private:
     kept.resize(width);
     batch_.compact(kept);
     std::vector<Seat> seats(width);
-    std::ranges::transform(kept, seats.begin(), [&](int64_t slot) { return seats_[slot]; });
+    Examples seated = roomFor(job_.model, job_.feed, std::ssize(kept));
+    for (int64_t place = 0; place < std::ssize(kept); ++place) {
+      seats[place] = seats_[kept[place]];
+      seated.inputs.copyRow(place, seated_.inputs, kept[place]);
+    }
+    seated_ = std::move(seated);
     seats_ = std::move(seats);
     return true;
   }
@@ -135,8 +132,9 @@ private:
   Batch batch_;
   std::vector<Seat> seats_;
   int64_t nextRun_ = 0;
-  Table inputs_, states_, progress_, readouts_, metrics_; ///< Each has a row for each slot.
-  Arena values_;                                          ///< One example's results.
+  Examples seated_;
+  Table progress_, readouts_, metrics_; ///< Each has a row for each slot.
+  Arena values_;                        ///< One example's results.
 };
 
 } // namespace

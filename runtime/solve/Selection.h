@@ -11,8 +11,6 @@ namespace loop::runtime {
 /// go to the earlier restart, and one that is not finite wins only if none is.
 class Selection {
 public:
-  using Decide = std::function<void(int64_t row, const Outcome &, const Frame &)>;
-
   Selection(const Routine &routine, int64_t restarts, Decide decide);
 
   /// Takes a restart's readouts and metrics. Several threads may call it at once.

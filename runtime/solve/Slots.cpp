@@ -12,4 +12,10 @@ std::unique_ptr<Slots> Slots::admit(const Model &model, const Examples &examples
   return (model.device() ? onGpu : onCpu)(model, examples, step, tapeLength);
 }
 
+Table Slots::states() {
+  Table states(routine().withRole(Role::State), size());
+  fetch(states);
+  return states;
+}
+
 } // namespace loop::runtime

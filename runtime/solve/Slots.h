@@ -26,7 +26,9 @@ public:
   /// Runs the readout. Iteration can go on afterwards.
   virtual Results read() = 0;
 
-  virtual Table states() = 0;
+  /// Fills a table of states or of halts.
+  virtual void fetch(Table &table) = 0;
+  Table states();
   virtual void setStates(const Table &states) = 0;
 
   /// Runs every backward phase, after `read`.

@@ -22,11 +22,30 @@ struct Outcome {
 /// Takes an example's readouts and metrics from its frame. Several threads may call it at once.
 using Collect = std::function<void(int64_t row, const Frame &frame)>;
 
-/// Solves the examples with at most `batch` in flight. No result depends on the batch, the number
-/// of threads or the other examples, except that a GPU's matmuls may round differently. `collect`
-/// gets each example's chosen restart, and `collectEach` gets them all.
+/// Examples that are made only when a slot takes them.
+struct Feed {
+  int64_t size = 0;
+  std::vector<Buffer> states; ///< Any that it supplies in place of the program's first ones.
+  /// Puts an example, with its id, in one row of `into`. Several threads may call it at once.
+  std::function<void(int64_t row, Examples &into, int64_t intoRow)> write;
+};
+
+/// Takes an example's chosen restart. Several threads may call it at once.
+using Decide = std::function<void(int64_t row, const Outcome &, const Frame &)>;
+
+/// Solves the examples with at most `batch` in flight, in memory that does not grow with their
+/// number. No result depends on the batch, the number of threads or the other examples, except that
+/// a GPU's matmuls may round differently. `collectEach` gets every restart, before the choice.
+void solve(const Model &model, const Feed &feed, int64_t batch, const Decide &decide,
+           Heartbeat heartbeat = {}, const Collect &collectEach = {});
+
+/// The same for examples that are at hand.
 std::vector<Outcome> solve(const Model &model, const Examples &examples, int64_t batch,
-                           const Collect &collect, Heartbeat heartbeat = {},
-                           const Collect &collectEach = {});
+                           const Collect &collect, Heartbeat heartbeat = {});
+
+/// Solves them as the published code does: each run of `batch` examples stops only when one halt
+/// holds for them all. Zeros fill up the last run, and count.
+void solveInLockstep(const Model &model, const Feed &feed, int64_t batch, const Decide &decide,
+                     const Heartbeat &heartbeat = {});
 
 } // namespace loop::runtime

@@ -3,6 +3,7 @@
 #include "runtime/support/Error.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -39,6 +40,22 @@ void File::sync() const {
   // EINVAL is from a file system that cannot synchronise this kind of file.
   if (fsync(descriptor_) != 0 && errno != EINVAL)
     failTo("write", path_);
+}
+
+bool File::tryLock() const {
+  // NFS locks a regular file across machines, but not a folder. Any other failure is from a file
+  // system that has no locks.
+  return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void File::lock() const { flock(descriptor_, LOCK_EX); }
+
+const fs::path &createFolder(const fs::path &folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error)
+    fail("cannot create the folder {}: {}", folder.string(), error.message());
+  return folder;
 }
 
 std::string readFile(const fs::path &path) {

@@ -21,11 +21,18 @@ public:
   void write(std::string_view bytes) const;
   /// Waits until everything written is on the disk.
   void sync() const;
+  /// Takes a lock that lasts while the file is open. Gives false if another process has it.
+  bool tryLock() const;
+  /// Likewise, but waits for it.
+  void lock() const;
 
 private:
   std::filesystem::path path_;
   int descriptor_;
 };
+
+/// Makes the folder, with its parents, unless it exists. Gives it back.
+const std::filesystem::path &createFolder(const std::filesystem::path &folder);
 
 std::string readFile(const std::filesystem::path &path);
 

@@ -21,7 +21,7 @@ constexpr uint64_t splitMix(uint64_t state) {
 constexpr uint64_t mix(uint64_t state, uint64_t word) { return splitMix(state ^ word); }
 
 /// The uses of a seed. Each has random numbers unrelated to the others'.
-enum class Stream : uint8_t { Shared, Example, Shuffle, Augment };
+enum class Stream : uint8_t { Shared, Example, Shuffle, Augment, Sample };
 
 constexpr uint64_t randomKey(uint64_t seed, Stream stream,
                              std::initializer_list<int64_t> counters) {

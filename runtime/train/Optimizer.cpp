@@ -88,11 +88,9 @@ void Optimizer::clip(double limit) const {
     clipNorm(gradients, limit);
 }
 
-void Optimizer::step(const std::vector<at::Tensor> &gradients, const Settings &settings,
-                     int64_t step) {
-  for (size_t index = 0; index < trained_.size(); ++index) {
-    Trained &entry = trained_[index];
-    entry.gradient = gradients[index].contiguous();
+void Optimizer::step(const Tensors &gradients, const Settings &settings, int64_t step) {
+  for (Trained &entry : trained_) {
+    entry.gradient = gradients.at(entry.parameter->name);
     entry.weights = entry.leaf.detach();
     // Not every fused op tells autograd of its writes.
     entry.leaf.unsafeGetTensorImpl()->bump_version();
@@ -139,14 +137,6 @@ void Optimizer::step(const std::vector<at::Tensor> &gradients, const Settings &s
   updateAverages(averages, averaged, settings.value("ema"));
 }
 
-std::vector<at::Tensor> Optimizer::parameters() const {
-  std::vector<at::Tensor> parameters;
-  parameters.reserve(trained_.size());
-  for (const Trained &entry : trained_)
-    parameters.push_back(entry.leaf);
-  return parameters;
-}
-
 Tensors Optimizer::named(at::Tensor Trained::*field, const std::string &suffix) const {
   Tensors tensors;
   for (const Trained &entry : trained_)
@@ -155,7 +145,12 @@ Tensors Optimizer::named(at::Tensor Trained::*field, const std::string &suffix) 
   return tensors;
 }
 
-Tensors Optimizer::gradients() const { return named(&Trained::gradient); }
+Tensors Optimizer::gradients() const {
+  Tensors gradients = named(&Trained::gradient);
+  for (auto &[name, gradient] : gradients)
+    gradient = gradient.to_dense();
+  return gradients;
+}
 
 Tensors Optimizer::averages() const { return named(&Trained::average); }
 

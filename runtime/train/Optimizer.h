@@ -11,11 +11,8 @@ public:
   /// If the setting `ema` is not 0, the average starts from the current parameters.
   explicit Optimizer(const Model &model);
 
-  /// The parameters that have an optimiser, in the plan's order.
-  std::vector<at::Tensor> parameters() const;
-
-  /// `gradients` are for `parameters()`. `step` counts from 1.
-  void step(const std::vector<at::Tensor> &gradients, const Settings &settings, int64_t step);
+  /// `gradients` has one for each parameter that has an optimiser. `step` counts from 1.
+  void step(const Tensors &gradients, const Settings &settings, int64_t step);
 
   /// The last step's gradients, after clipping.
   Tensors gradients() const;

@@ -3,6 +3,7 @@
 #include "runtime/solve/Slots.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/Autograd.h"
+#include "runtime/train/RowGradient.h"
 #include "runtime/train/SummedSegment.h"
 
 #include <ATen/ops/_foreach_mul.h>
@@ -10,25 +11,32 @@
 
 namespace loop::runtime {
 
-/// A new tensor for each parameter: the gradient that `find` gives on its device, times `scale`.
+/// A new tensor for each parameter: the gradient that `find` gives on its device, times `scale`. It
+/// is undefined for a table that is trained row by row.
 static TensorList copyGradients(const Plan &plan, const TensorList &parameters,
                                 const std::function<float *(const std::string &)> &find,
                                 double scale) {
   TensorList views;
   for (size_t index = 0; index < parameters.size(); ++index) {
     const at::Tensor &parameter = parameters[index];
+    if (!plan.parameters[index].indexedBy.empty())
+      continue;
     float *values = find(plan.parameters[index].name);
     views.push_back(values ? at::from_blob(values, parameter.sizes(),
                                            at::device(parameter.device()).dtype(at::kFloat))
                            : parameter.new_zeros(parameter.sizes()));
   }
-  return views.empty() ? views : at::_foreach_mul(views, scale);
+  TensorList gradients = views.empty() ? views : at::_foreach_mul(views, scale);
+  for (int64_t index = 0; index < std::ssize(parameters); ++index)
+    if (!plan.parameters[index].indexedBy.empty())
+      gradients.emplace(gradients.begin() + index);
+  return gradients;
 }
 
 /// `seeds` are for the loss and then `readouts`. The result is for `parameters` and then `inputs`.
 static TensorList pullBack(Slots &slots, const TensorList &parameters,
                            const std::vector<std::string> &readouts, const Tensors &inputs,
-                           const TensorList &seeds) {
+                           const Table &allInputs, const TensorList &seeds) {
   const Routine &routine = slots.routine();
   Tensors lossSeed, readoutSeeds;
   if (seeds[0].defined())
@@ -46,6 +54,11 @@ static TensorList pullBack(Slots &slots, const TensorList &parameters,
   TensorList gradients = copyGradients(
       slots.plan(), parameters,
       [&](const std::string &name) { return slots.parameterGradient(name); }, 1);
+  for (size_t index = 0; index < parameters.size(); ++index)
+    if (const Parameter &table = slots.plan().parameters[index]; !table.indexedBy.empty())
+      gradients[index] = sumRowGradients(table, allInputs, examples.inputs)
+                             .to_dense()
+                             .to(parameters[index].device());
   const Tensors inputGradients = toTensors(examples.inputs);
   for (const auto &[name, input] : inputs)
     gradients.push_back(inputGradients.contains(name) ? inputGradients.at(name).to(input.device())
@@ -78,7 +91,7 @@ TensorResults runSegment(const Model &model, const Tensors &inputs, const Tensor
   }
   outputs =
       recordNode(sources, outputs, [=, parameters = model.parameters()](const TensorList &seeds) {
-        return pullBack(*slots, parameters, readoutNames, differentiated, seeds);
+        return pullBack(*slots, parameters, readoutNames, differentiated, examples.inputs, seeds);
       });
   results.loss = outputs[0];
   for (size_t index = 0; index < readoutNames.size(); ++index)
@@ -86,13 +99,15 @@ TensorResults runSegment(const Model &model, const Tensors &inputs, const Tensor
   return results;
 }
 
-std::unique_ptr<SummedSegment> SummedSegment::create(const Model &model, int64_t rows) {
-  return (model.device() ? onGpu : onCpu)(model, rows);
+std::unique_ptr<SummedSegment> SummedSegment::create(const Model &model, int64_t rows,
+                                                     std::optional<int64_t> microBatch) {
+  return model.device() ? onGpu(model, rows, microBatch) : onCpu(model, rows);
 }
 
 SummedSegment::SummedSegment(const Model &model, int64_t rows)
     : model_(model), results_(model.plan().training(), rows) {
   seeds_.loss = Table(model.plan().training().withRole(Role::LossGradient), rows);
+  seeds_.inputs = Table(rowGradientBuffers(model.plan()), rows);
   for (const Column &seed : seeds_.loss.columns)
     std::fill_n(seed.row<float>(0), rows, 1.0f);
 }

@@ -20,12 +20,19 @@ struct Occupants {
 
 class SummedSegment {
 public:
-  /// The model must outlive it.
-  static std::unique_ptr<SummedSegment> create(const Model &model, int64_t rows);
+  /// The model must outlive it. At most `microBatch` rows have a tape at once: by default, as many
+  /// as fit on a GPU. A CPU needs only one for each thread.
+  static std::unique_ptr<SummedSegment> create(const Model &model, int64_t rows,
+                                               std::optional<int64_t> microBatch);
   virtual ~SummedSegment() = default;
 
   /// Gives the sum of the rows' losses, as a node that holds the gradients until the next run.
   at::Tensor run(const Occupants &occupants, const Settings &settings);
+
+  /// Those of the last run, for the tables that are trained row by row, which the node leaves out.
+  const Table &rowGradients() const { return seeds_.inputs; }
+  /// How many passes a run takes.
+  virtual int64_t microBatches() const { return 1; }
 
   /// The losses, metrics and halts of the last run, which are always at hand.
   const Results &summary() const { return results_; }
@@ -43,11 +50,12 @@ protected:
 
   const Model &model_;
   Results results_;
-  ExampleGradients seeds_; ///< A 1 for each loss.
+  ExampleGradients seeds_; ///< A 1 for each loss, and room for the rows' gradients.
 
 private:
   static std::unique_ptr<SummedSegment> onCpu(const Model &model, int64_t rows);
-  static std::unique_ptr<SummedSegment> onGpu(const Model &model, int64_t rows);
+  static std::unique_ptr<SummedSegment> onGpu(const Model &model, int64_t rows,
+                                              std::optional<int64_t> microBatch);
 };
 
 } // namespace loop::runtime

@@ -52,6 +52,13 @@ void adamAtan2(const TensorList &weights, const TensorList &gradients, const Ten
 
 void signDescent(const at::Tensor &weights, const at::Tensor &gradient,
                  const Hyperparameters &with) {
+  if (gradient.is_sparse()) {
+    const at::Tensor ids = gradient.indices()[0].to(weights.device());
+    const at::Tensor rows = weights.index_select(0, ids);
+    signDescent(rows, gradient.values().to(weights.device()), with);
+    weights.index_copy_(0, ids, rows);
+    return;
+  }
   const at::Tensor moved = weights.mul(keptShare(with)).sub_(gradient.sign(), with.rate);
   weights.copy_(moved.where(gradient.any(-1, true), weights));
 }

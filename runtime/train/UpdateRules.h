@@ -28,7 +28,8 @@ void adamW(const TensorList &weights, const TensorList &gradients, const TensorL
 void adamAtan2(const TensorList &weights, const TensorList &gradients, const TensorList &means,
                const TensorList &meanSquares, const Hyperparameters &with, int64_t step);
 
-/// Leaves a row alone, decay included, if its gradient is all zeros.
+/// Leaves a row alone, decay included, if its gradient is all zeros. That may be a sparse tensor of
+/// rows on the CPU.
 void signDescent(const at::Tensor &weights, const at::Tensor &gradient,
                  const Hyperparameters &with);
 

@@ -1,28 +1,11 @@
-"""Carries the authors' settings, keys and weights over to a stdlib model."""
-
-import re
-from typing import Any
+"""Carries the authors' weights over to a stdlib model."""
 
 import torch
 from looplang import _runtime as runtime
+from looplang.released import Values
 from torch import Tensor
 
 from parity.comparison import Tensors
-
-type Values = dict[str, Any]
-
-
-def require_fixed(fields: Values, fixed: Values) -> None:
-    """Refuses settings that change the authors' results, and that the stdlib model lacks."""
-    for name, value in fixed.items():
-        if fields.get(name, value) != value:
-            raise ValueError(f"{name} is {fields[name]!r}; the stdlib model has {value!r}")
-
-
-def rename(name: str, renamed: dict[str, str]) -> str:
-    for theirs, ours in renamed.items():
-        name = re.sub(rf"\b{re.escape(theirs)}\b", ours, name)
-    return name
 
 
 def take_folder(tensors: Tensors, folder: str) -> Tensors:

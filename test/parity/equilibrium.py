@@ -2,9 +2,10 @@
 
 import torch
 from looplang import _runtime as runtime
+from looplang.released import Values, require_fixed
 from torch import Tensor
 
-from parity.authors import Values, load_weights, require_fixed
+from parity.authors import load_weights
 from parity.comparison import Tensors, in_folder
 from parity.vector_case import Models, VectorCase, arguments
 

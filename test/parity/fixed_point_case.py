@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from dataclasses import asdict, replace
 from typing import ClassVar
 
+from looplang import released
+from looplang.released import Values, rename, require_fixed
 from torch import Tensor
 
 from bench.config import Options, Sizes
-from parity.authors import Values, rename, require_fixed, take_folder
+from parity.authors import take_folder
 from parity.comparison import Check, Tensors, Tolerance, compare
 
 EXACT = Tolerance()
@@ -26,34 +28,12 @@ TOLERANCES = {
     "train/example": EXACT,
 }
 
-# Parts of the authors' checkpoint keys, and what loop calls them.
-RENAMED = {
-    "embed_tokens.embedding_weight": "embed.tokens",
-    "puzzle_emb.weights": "embed.table",
-    "lm_head.weight": "head.weight",
-    "s_z": "head.scale",
-    "L_level.lambda_inject_param": "lambda_logit",
-    "L_level.alpha_1_param": "alpha1_logit",
-    "L_level.alpha_2_param": "alpha2_logit",
-    "L_level.conv": "conv",
-    "L_level.layers": "f",
-    "self_attn.qkv_proj": "attend.qkv",
-    "self_attn.o_proj": "attend.out",
-    "self_attn.s_qk": "attend.scale",
-    "gate_up_proj": "gate_up",
-    "down_proj": "down",
-    "alpha_A": "attend_rate",
-    "alpha_M": "mlp_rate",
-    "mask": "kept",
-    "keep/state": "keep/p",
-}
+# The cases also hold dropout masks, which loop knows by the names of their draws.
+RENAMED = released.RECURSIVE_KEYS | {"mask": "kept", "keep/state": "keep/p"}
 
-# Settings that change the authors' results, and the one value of each that the stdlib model has.
-FIXED = {
+# Training has more settings of which the stdlib's model has one value.
+FIXED = released.FIXED | {
     "pos_encodings": "rope",
-    "causal": False,
-    "eps": 1e-8,
-    "additive_noise_std": 0,
     "max_iter_dist": "det",
     "variational_dropout": 0,
     "weight_dropout": 0,
@@ -101,7 +81,7 @@ class FixedPointCase(ABC):
         }
 
     def _translate(self, name: str, tensor: Tensor) -> tuple[str, Tensor]:
-        name = rename(name.replace(self.description["key_prefix"], ""), RENAMED)
+        name = rename(name, RENAMED)
         return name, tensor.squeeze(1) if name.endswith("conv.weight") else tensor
 
     def _convolution(self) -> str:
@@ -166,10 +146,7 @@ class FixedPointCase(ABC):
 
 class SfprmCase(FixedPointCase):
     fixed: ClassVar[Values] = {
-        "qk_norm": True,
         "normalize_weights": True,
-        "normalize_lm_head": False,
-        "slerp_eps": 1e-6,
         "n_spectral_samples": 0,
         "optimizer": "muon",
     }
@@ -206,13 +183,8 @@ class SfprmCase(FixedPointCase):
 
 class FprmCase(FixedPointCase):
     fixed: ClassVar[Values] = {
-        "norm_type": "pre-norm",
-        "residual_scale": "input-independent",
-        "normalize_input_injection": False,
-        "normalize_fp_state": False,
         "q_logit_detach_model": False,
         "halting_mechanism": "fixed_point",
-        "rms_norm_eps": 1e-5,
         "n_jacobian_samples": 0,
         "optimizer": "adamw",
     }

@@ -2,10 +2,12 @@
 
 import torch
 from looplang import _runtime as runtime
+from looplang import released
+from looplang.released import Values
 
-from parity.authors import Values, load_weights
+from parity.authors import load_weights
 from parity.comparison import Tensors, in_folder
-from parity.vector_case import Models, Source, VectorCase, arguments, trained_once
+from parity.vector_case import Models, VectorCase, arguments, rotary, trained_once
 
 READOUTS = "readout t = t  readout dt = dt  readout goal = goal"
 
@@ -39,26 +41,9 @@ def rollout(model: runtime.Model, inputs: Tensors, steps: int, training: bool = 
 
 
 class GridFlowCase(VectorCase):
-    renamed = {
-        "embed_tokens.embedding_weight": "embed.table",
-        "lm_head": "head",
-        "puzzle_emb": "memory",
-        "v_head": "out",
-        "time_emb.in_proj": "dit.time.maps.0",
-        "time_emb.out_proj": "dit.time.maps.1",
-        "blocks": "dit.blocks",
-        "final_adaLN": "dit.modulation",
-        "adaLN": "modulation",
-        "self_attn.qkv_proj": "attend.qkv",
-        "self_attn.o_proj": "attend.out",
-        "gate_up_proj": "gate_up",
-        "down_proj": "down",
-    }
+    renamed = released.UFM_KEYS
     fixed = {
-        "block_type": "lightning",
-        "norm_eps": 1e-6,
         "dropout": 0,
-        "x_pred": True,
         "stable_w": True,
         "rand_t0": True,
         "t_max": 1,
@@ -80,7 +65,7 @@ class GridFlowCase(VectorCase):
             "heads": config["num_heads"],
             "layers": config["n_layers"],
             "hidden": self.weights["dit.blocks.0.mlp.down.weight"].shape[1],
-            "positions": Source("case_angles"),
+            "positions": rotary(config, "ufm_angles"),
             "time_features": config["time_freq_dim"],
             "timed": not config["no_time"],
             "train_steps": config["train_N"],
@@ -137,17 +122,7 @@ class GridFlowCase(VectorCase):
 
 
 class ProsqaFlowCase(VectorCase):
-    renamed = {
-        "in_proj": "embed",
-        "out_proj": "head",
-        **{f"t_embedder.mlp.{2 * layer}": f"time.maps.{layer}" for layer in range(8)},
-        "blocks": "dit.blocks",
-        "final_ada.1": "dit.modulation",
-        "ada.1": "modulation",
-        "attn": "attend",
-        "mlp.0": "mlp.up",
-        "mlp.3": "mlp.down",
-    }
+    renamed = released.PROSQA_KEYS
     fixed = {"dropout": 0, "grid": "stratified"}
 
     def sources(self) -> dict[str, str]:

@@ -4,10 +4,11 @@ from collections import defaultdict
 
 import torch
 from looplang import _runtime as runtime
+from looplang import released
 
 from parity.authors import load_weights
 from parity.comparison import Tensors, in_folder
-from parity.vector_case import Models, Source, VectorCase, arguments, trained_once
+from parity.vector_case import Models, Source, VectorCase, arguments, rotary, trained_once
 
 SOURCE = """
 import std.rotary, std.{model}
@@ -36,23 +37,8 @@ def stacked(steps: list[Tensors]) -> Tensors:
 
 
 class RecursiveCase(VectorCase):
-    renamed = {
-        "inner.embed_tokens.embedding_weight": "embed.tokens",
-        "inner.puzzle_emb.weights": "embed.table",
-        "inner.embed_pos.embedding_weight": "places",
-        "inner.lm_head": "head",
-        "inner.q_head": "q_head",
-        "inner.H_init": "high_start",
-        "inner.L_init": "low_start",
-        "inner.L_level.layers": "f",
-        "inner.H_level.layers": "g",
-        "self_attn.qkv_proj": "attend.qkv",
-        "self_attn.o_proj": "attend.out",
-        "mlp_t": "mix",
-        "gate_up_proj": "gate_up",
-        "down_proj": "down",
-    }
-    fixed = {"rms_norm_eps": 1e-5, "halt_exploration_prob": 0, "no_ACT_continue": True}
+    renamed = released.RECURSIVE_KEYS
+    fixed = {"halt_exploration_prob": 0, "no_ACT_continue": True}
 
     def sources(self) -> dict[str, str]:
         config, model = self.config, self.description["model"].lower()
@@ -60,7 +46,7 @@ class RecursiveCase(VectorCase):
         sizes = {
             "vocab": config["vocab_size"],
             "cells": config["seq_len"],
-            "prefix": puzzle_width and (config.get("puzzle_emb_len") or -(-puzzle_width // d)),
+            "prefix": released.hidden_sizes(config)["prefix"],
             "puzzles": config["num_puzzle_identifiers"],
             "puzzle_width": puzzle_width,
             "d": d,
@@ -69,7 +55,9 @@ class RecursiveCase(VectorCase):
             "hidden": self.weights["f.0.mlp.down.weight"].shape[1],
             "mixer": config["mlp_t"],
             "positions": Source(
-                "case_angles" if config["pos_encodings"] == "rope" else "no_angles"
+                rotary(config, "sequence_angles")
+                if config["pos_encodings"] == "rope"
+                else "no_angles"
             ),
             "learned_positions": config["pos_encodings"] == "learned",
             "high_cycles": config["H_cycles"],

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import ClassVar
 
 from looplang import _runtime as runtime
+from looplang import released
+from looplang.released import Values, rename, require_fixed
 
 from bench.libraries import Libraries
-from parity.authors import Values, parameter_gradients, rename, require_fixed, take_folder
+from parity.authors import parameter_gradients, take_folder
 from parity.comparison import Check, Tensors, Tolerance, compare, in_folder
 
 type Models = dict[str, runtime.Model]
@@ -25,6 +27,11 @@ def arguments(values: Values) -> str:
         return value if isinstance(value, Source) else json.dumps(value)
 
     return ", ".join(f"{name} = {spell(value)}" for name, value in values.items())
+
+
+def rotary(config: Values, published: str) -> Source:
+    """A case with another base has a function of its own."""
+    return Source(published if config["rope_theta"] == 10000 else "case_angles")
 
 
 def trained_once(model: runtime.Model, inputs: Tensors) -> tuple[runtime.Results, Tensors]:
@@ -44,7 +51,7 @@ class VectorCase(ABC):
     def __init__(self, description: Values, tensors: Tensors) -> None:
         self.description = description
         self.config = description.get("config", {})
-        require_fixed(self.config, self.fixed)
+        require_fixed(self.config, released.FIXED | self.fixed)
         self.expected = {rename(name, self.renamed): tensor for name, tensor in tensors.items()}
         self.weights = take_folder(self.expected, "weights/")
         self.inputs = take_folder(self.expected, "inputs/")

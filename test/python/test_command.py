@@ -1,62 +1,19 @@
 """The `loop` command, as a user runs it."""
 
 import json
-import subprocess
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pytest
+from support.commands import PUZZLES, SMALL, Run, loop, small_run
 from support.programs import Compile
 
 from bench.libraries import ROOT
 
-PUZZLES = 70
-SMALL = """
-import std.rotary, std.sfprm
-
-solver small(poisoned = false) extends sfprm(d = 16, heads = 2, layers = 1, hidden = 24, prefix = 1,
-                                             positions = grid_angles) {
-  option cap = 25
-  # When poisoned, a puzzle whose first cell is a 9 has a NaN in its anchor.
-  let x = retract(embed(tokens, puzzle) / (if poisoned then float(tokens)[0] != 10 else 1))
-  train {
-    option warmup = 2
-    batch 6
-    steps 8
-    segments of 3, at most 2
-  }
-}
-"""
-
-
-def loop(*arguments: object, status: int = 0) -> str:
-    result = subprocess.run(["loop", *map(str, arguments)], capture_output=True, text=True)
-    assert result.returncode == status, result.stderr
-    return result.stdout + result.stderr
-
-
-class Run(NamedTuple):
-    library: Path
-    weights: Path
-    data: Path
-
-    def train(self, *flags: object, status: int = 0) -> str:
-        files = ["--data", self.data, "--out", self.weights]
-        return loop("train", self.library, *files, *flags, status=status)
-
-    def solve(self, *flags: object) -> list[dict[str, Any]]:
-        output = loop("solve", self.library, "--weights", self.weights, self.data, "--json", *flags)
-        return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
-
-    def rows(self) -> list[list[str]]:
-        return [line.split(",") for line in self.data.read_text().splitlines()[1:]]
-
 
 @pytest.fixture(scope="module")
 def run(library: Compile, tmp_path_factory: pytest.TempPathFactory) -> Run:
-    folder = tmp_path_factory.mktemp("command")
-    run = Run(library(SMALL), folder / "run", folder / "puzzles.csv")
-    loop("data", "sudoku", "--count", PUZZLES, "--givens", 40, "--seed", 1, "--out", run.data)
+    run = small_run(library, tmp_path_factory.mktemp("command"))
     run.train()
     return run
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from statistics import mean
 
 import pytest
+from support.commands import loop
 from support.programs import Compile
-from test_command import loop
 
 from bench.libraries import ROOT
 

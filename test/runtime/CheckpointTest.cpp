@@ -82,7 +82,8 @@ TEST_F(CheckpointTest, NotesASizeThatDiffersFromTraining) {
   file.metadata["recipe/size d"] = "3";
   writeSafetensors(path, file);
   Model model(TOY_LIBRARY);
-  EXPECT_THAT(loadWeights(path, model), testing::ElementsAre(testing::HasSubstr("d = 3, and it")));
+  EXPECT_THAT(loadWeights(path, model).notes,
+              testing::ElementsAre(testing::HasSubstr("d = 3, and it")));
 }
 
 TEST_F(CheckpointTest, OneProcessHasTheFolder) {
@@ -102,7 +103,7 @@ TEST_F(CheckpointTest, KeepsTheLastGoodCheckpoint) {
 TEST_F(CheckpointTest, InferenceTakesTheAverageWhereThereIsOne) {
   const TensorFile file = readSafetensors(train("run", 3));
   Model model(TOY_LIBRARY);
-  EXPECT_THAT(loadWeights(folder / "run", model), testing::IsEmpty());
+  EXPECT_THAT(loadWeights(folder / "run", model).notes, testing::IsEmpty());
   EXPECT_TRUE(model.namedParameters()["weight"].equal(file.tensors.at("ema/weight")));
   EXPECT_FALSE(model.namedParameters()["weight"].equal(file.tensors.at("weights/weight")));
   EXPECT_TRUE(model.namedParameters()["table"].equal(file.tensors.at("weights/table")));
@@ -113,10 +114,11 @@ TEST_F(CheckpointTest, InferenceInheritsTheOptionsThatTrainingSet) {
   training.stepUntil(1);
   training.run.save();
   Model model(TOY_LIBRARY), overridden(TOY_LIBRARY, 0, {{"scale", 1}});
-  EXPECT_THAT(loadWeights(folder, model),
+  EXPECT_THAT(loadWeights(folder, model).notes,
               testing::ElementsAre(testing::HasSubstr("cap=7"), testing::HasSubstr("scale=2")));
   EXPECT_EQ(model.options().at("scale"), 2);
-  EXPECT_THAT(loadWeights(folder, overridden), testing::ElementsAre(testing::HasSubstr("cap=7")));
+  EXPECT_THAT(loadWeights(folder, overridden).notes,
+              testing::ElementsAre(testing::HasSubstr("cap=7")));
   EXPECT_EQ(overridden.options().at("scale"), 1);
 }
 

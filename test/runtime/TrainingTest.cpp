@@ -136,12 +136,12 @@ float newtonSchulz(double s) {
 
 TEST_F(TrainingTest, AnOptimiserStepMatchesValuesWorkedByHand) {
   Optimizer optimizer(model);
-  std::vector<at::Tensor> gradients;
-  for (const at::Tensor &weights : optimizer.parameters())
-    gradients.push_back(weights.new_zeros(weights.sizes()));
-  std::ranges::copy(std::array{3.0f, 0.0f, 0.0f, -4.0f}, floats(gradients[0]).begin());
-  floats(gradients[1])[0] = 2;
-  floats(gradients[2])[2] = -1e15f;
+  Tensors gradients;
+  for (const auto &[name, weights] : model.namedParameters())
+    gradients[name] = weights.new_zeros(weights.sizes());
+  std::ranges::copy(std::array{3.0f, 0.0f, 0.0f, -4.0f}, floats(gradients["weight"]).begin());
+  floats(gradients["gain"])[0] = 2;
+  floats(gradients["table"])[2] = -1e15f;
   optimizer.step(gradients, model.settings(1), 1);
 
   // Muon, then unit rows. The gradient's singular values are 0.6 and 0.8 of its norm.

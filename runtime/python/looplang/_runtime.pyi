@@ -8,6 +8,7 @@ index selects random numbers and rows of supplied draws. Misuse raises RuntimeEr
 """
 
 import os
+from collections.abc import Callable
 from typing import Literal
 
 from torch import Tensor
@@ -49,6 +50,15 @@ class Model:
         `max_segments`, `ema`, ...) or sets a scalar parameter."""
 
     def options(self) -> dict[str, float]: ...
+    def sizes(self) -> dict[str, str]:
+        """As source would write them."""
+
+    def load_weights(self, path: str | os.PathLike[str]) -> list[str]:
+        """Does what `--weights` does, and gives the notes."""
+
+    def save_weights(self, path: str | os.PathLike[str], notes: dict[str, str]) -> None:
+        """Writes the parameters and the options that were set. `notes` join the file's recipe."""
+
     def settings(self, step: int = 1) -> dict[str, float]:
         """Every setting at an optimiser step, overrides included."""
 
@@ -131,7 +141,7 @@ def segment(model: Model, inputs: Tensors, states: Tensors = {}, step: int = 1) 
 class Trainer:
     """The training loop over persistent slots. It updates the model's parameters in place."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, micro_batch: int | None = None) -> None:
         """Reads the settings `batch` and `ema`, and starts the EMA from the current parameters."""
 
     def step(self, inputs: Tensors, states: Tensors = {}, examples: list[int] = []) -> float:
@@ -161,3 +171,17 @@ class Trainer:
 
     def ema(self) -> Tensors:
         """The weights that evaluation uses: the EMA where there is one, else the parameter."""
+
+class Peers:
+    """The processes that share a command. `all_reduce` sums in place, and `all_gather` stacks."""
+
+    def __init__(
+        self,
+        rank: int,
+        size: int,
+        all_reduce: Callable[[Tensor], object],
+        all_gather: Callable[[Tensor], Tensor],
+    ) -> None: ...
+
+def run_command(arguments: list[str], peers: Peers = ...) -> int:
+    """Runs the `loop` command in this process, and gives its exit status."""

@@ -1,0 +1,81 @@
+#include "runtime/checkpoint/Weights.h"
+
+#include "runtime/checkpoint/Format.h"
+#include "runtime/support/Error.h"
+
+namespace loop::runtime {
+namespace fs = std::filesystem;
+namespace {
+
+std::pair<int64_t, int64_t> solveSettings(const Model &model) {
+  const Settings settings = model.settings();
+  return {settings.count("cap"), settings.restarts()};
+}
+
+/// Sets the options that training set, unless the model's were set too. Gives a note for each that
+/// inference depends on.
+std::vector<std::string> inheritOptions(const Recipe &assigned, Model &model) {
+  std::vector<std::string> notes;
+  for (const auto &[name, value] : assigned) {
+    if (!model.options().contains(name) || model.assignedOptions().contains(name))
+      continue;
+    const auto before = solveSettings(model);
+    model.set(name, std::strtod(value.c_str(), nullptr));
+    if (model.plan().solve.find(Role::Option, name) || solveSettings(model) != before)
+      notes.push_back(fmt::format("using --set {}={}, as in training", name, value));
+  }
+  return notes;
+}
+
+fs::path weightsIn(const fs::path &folder) {
+  for (const char *name : {bestFileName, checkpointFileName, importedFileName})
+    if (fs::exists(folder / name))
+      return folder / name;
+  fail("{} holds no {}; `loop train` writes one", folder.string(), checkpointFileName);
+}
+
+} // namespace
+
+LoadedWeights loadWeights(fs::path path, Model &model) {
+  const bool isFolder = fs::is_directory(path);
+  if (isFolder)
+    path = weightsIn(path);
+  const TensorFile file = readSafetensors(path);
+  Tensors weights = file.tensors;
+  if (file.metadata.contains(formatKey)) {
+    checkFormat(path, file);
+    weights = under("ema/", file.tensors);
+    weights.merge(under("weights/", file.tensors));
+  }
+  try {
+    for (const auto &[name, tensor] : weights)
+      model.setParameter(name, tensor);
+    for (const Parameter &parameter : model.plan().parameters)
+      if (!weights.contains(parameter.name))
+        fail("parameter '{}' {} is missing", parameter.name, parameter.shape);
+  } catch (const std::runtime_error &error) {
+    fail("{} does not fit solver '{}': {}", path.string(), model.plan().solver, error.what());
+  }
+  std::vector<std::string> notes = inheritOptions(under(assignedPrefix, file.metadata), model);
+  const Recipe trainedSizes = under(recipePrefix + "size ", file.metadata);
+  for (const auto &[name, value] : model.plan().sizes)
+    if (trainedSizes.contains(name) && trainedSizes.at(name) != value)
+      notes.push_back(fmt::format("the weights were trained with {} = {}, and it is {} here", name,
+                                  trainedSizes.at(name), value));
+  Recipe recipe = under(recipePrefix, file.metadata);
+  if (isFolder && recipe.contains("best step"))
+    notes.push_back(
+        fmt::format("using the weights of step {}, which validated best; the latest are in {}",
+                    recipe.at("best step"), (path.parent_path() / checkpointFileName).string()));
+  return {notes, recipe};
+}
+
+void saveWeights(const fs::path &path, const Model &model, const Tensors &weights,
+                 const Recipe &recipe) {
+  TensorFile file{{}, metadataFor(model, recipe)};
+  for (const auto &[name, tensor] : weights)
+    file.tensors["weights/" + name] = tensor.detach().cpu();
+  writeSafetensors(path, file);
+}
+
+} // namespace loop::runtime

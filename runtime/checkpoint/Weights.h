@@ -1,0 +1,33 @@
+// Weights for inference, from a run or from a file of their own.
+#pragma once
+
+#include "runtime/checkpoint/Recipe.h"
+
+#include <filesystem>
+
+namespace loop::runtime {
+
+/// In a run's folder: the weights that validated best, the latest checkpoint, and imported weights.
+constexpr const char *bestFileName = "best.safetensors",
+                     *checkpointFileName = "checkpoint.safetensors",
+                     *importedFileName = "imported.safetensors";
+
+/// The entry of a recipe that says what the rows of its puzzle table stand for.
+constexpr const char *identifiersEntry = "the meaning of puzzle ids";
+
+struct LoadedWeights {
+  /// For each option that matters to inference and was inherited, and each size that differs.
+  std::vector<std::string> notes;
+  Recipe recipe; ///< Of the run that made them, if there was one.
+};
+
+/// Loads every parameter from a checkpoint (its EMA, where it has one), a safetensors file of
+/// parameters by name, or the first of the files above that a folder has. Options that training set
+/// carry over, unless the model has been given its own.
+LoadedWeights loadWeights(std::filesystem::path path, Model &model);
+
+/// Writes a file that `loadWeights` takes for a checkpoint of this model with these weights.
+void saveWeights(const std::filesystem::path &path, const Model &model, const Tensors &weights,
+                 const Recipe &recipe);
+
+} // namespace loop::runtime

@@ -1,0 +1,37 @@
+#include "runtime/cli/Inference.h"
+
+#include "runtime/checkpoint/Weights.h"
+#include "runtime/support/Error.h"
+
+namespace loop::cli {
+using namespace runtime;
+
+void applyWeights(const std::string &path, Model &model, const Assignments &assignments,
+                  const Task &task, bool verbose) {
+  LoadedWeights loaded = loadWeights(path, model);
+  for (const std::string &note : loaded.notes)
+    if (verbose)
+      fmt::print(stderr, "note: {}\n", note);
+  // The weights have overwritten any scalar parameter that was assigned.
+  for (const auto &[name, value] : assignments)
+    model.set(name, value);
+  const std::string &learned = loaded.recipe[identifiersEntry], given = task.identifiers();
+  if (!learned.empty() && !given.empty() && !given.starts_with(learned))
+    fail("{} learned other puzzle ids than this data has; give the data that it was trained on\n"
+         "  the weights': {}\n  the data's:   {}",
+         path, learned, given);
+}
+
+Inference::Inference(const SolveFlags &flags, Purpose purpose, bool verbose)
+    : assignments(applyFlags(flags.model)),
+      model(flags.library, flags.model.seed, assignments, flags.model.placement) {
+  if (!flags.weights && model.plan().train)
+    fail("--weights is required, since solver '{}' is one to train", model.plan().solver);
+  task = openTask(model.plan(), {flags.data, purpose, flags.limit});
+  if (flags.weights)
+    applyWeights(*flags.weights, model, assignments, *task, verbose);
+  else if (verbose && !model.parameters().empty())
+    fmt::print(stderr, "note: with no --weights, the parameters are as the source sets them\n");
+}
+
+} // namespace loop::cli

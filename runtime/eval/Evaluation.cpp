@@ -1,0 +1,113 @@
+#include "runtime/eval/Evaluation.h"
+
+#include "runtime/eval/PredictionFolder.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
+
+#include <algorithm>
+#include <numeric>
+#include <sstream>
+
+namespace loop::runtime {
+namespace {
+
+/// All that a prediction depends on, and which examples are wanted.
+Recipe recipeOf(const Evaluation &evaluation, const Model &model, const Task &task) {
+  const Plan &plan = model.plan();
+  const Settings settings = model.settings();
+  auto count = [](std::optional<int64_t> given) { return given ? fmt::to_string(*given) : "none"; };
+  Recipe recipe{{"solver", plan.solver},
+                {"program", plan.program},
+                {"the hash of the weights", fingerprintWeights(model)},
+                {"precision", std::string(toString(model.precision()))},
+                {"seed", fmt::to_string(model.seed())},
+                {"cap", count(settings.count("cap"))},
+                {"restarts", count(settings.restarts())},
+                {"data", task.fingerprint()},
+                {"limit", count(evaluation.limit)},
+                {"sample", count(evaluation.sample)},
+                {"halting", evaluation.options.wholeBatch
+                                ? fmt::format("by batches of {}", evaluation.options.batch)
+                                : "by example"}};
+  for (const Buffer &option : plan.solve.withRole(Role::Option))
+    recipe["option " + option.name] =
+        fmt::to_string(static_cast<float>(model.options().at(option.name)));
+  return recipe;
+}
+
+} // namespace
+
+std::vector<int64_t> Evaluation::choose(const Task &task, uint64_t seed) const {
+  std::vector<int64_t> indices(std::min(task.size(), limit.value_or(task.size())));
+  std::iota(indices.begin(), indices.end(), 0);
+  if (sample && *sample < std::ssize(indices)) {
+    // By a key of each example's own, so that a larger sample includes a smaller.
+    std::ranges::nth_element(indices, indices.begin() + *sample, {}, [&](int64_t index) {
+      return randomKey(seed, Stream::Sample, {index});
+    });
+    indices.resize(*sample);
+    std::ranges::sort(indices);
+  }
+  return indices;
+}
+
+Scorecard Evaluation::run(const Model &model, const Task &task, const Peers &peers) const {
+  const std::vector<int64_t> chosen = choose(task, model.seed());
+  const int64_t unit = options.wholeBatch ? options.batch : 1,
+                units = (std::ssize(chosen) + unit - 1) / unit;
+  if (shard >= units)
+    fail("there is nothing for shard {} of {} to do", shard + 1, shards);
+  auto membersOf = [&](int64_t number) {
+    return std::span(chosen).subspan(number * unit,
+                                     std::min(unit, std::ssize(chosen) - number * unit));
+  };
+
+  std::vector<bool> awaited(task.size());
+  for (int64_t number = shard; number < units; number += shards)
+    for (int64_t index : membersOf(number))
+      awaited[index] = true;
+  Scorecard scorecard(task);
+  auto score = [&](const Prediction &prediction) {
+    if (awaited[prediction.index])
+      scorecard.add(prediction);
+    awaited[prediction.index] = false;
+  };
+
+  std::optional<PredictionFolder> saved;
+  if (folder) {
+    saved.emplace(*folder, recipeOf(*this, model, task),
+                  (shards > 1 ? fmt::format(".{}-of-{}", shard + 1, shards) : "") +
+                      (peers.alone() ? "" : fmt::format(".rank-{}", peers.rank)));
+    saved->read(task.size(), score);
+  }
+
+  std::vector<int64_t> own;
+  for (int64_t number = shard + shards * peers.rank; number < units; number += shards * peers.size)
+    if (std::ranges::any_of(membersOf(number), [&](int64_t index) { return awaited[index]; }))
+      std::ranges::copy(membersOf(number), std::back_inserter(own));
+  std::atomic<int64_t> done = 0;
+  std::string forLeader;
+  auto take = [&](const Prediction &prediction) {
+    if (saved && awaited[prediction.index])
+      saved->append(prediction);
+    if (!peers.leads())
+      forLeader += prediction.toJson();
+    score(prediction);
+    ++done;
+  };
+  predict(model, task, own, options, take, [&] {
+    if (report)
+      report(done, std::ssize(own));
+  });
+
+  for (const std::string &lines : peers.gather(forLeader)) {
+    std::istringstream in(lines);
+    for (std::string line; std::getline(in, line);)
+      score(Prediction::fromJson(line));
+  }
+  if (peers.leads() && std::ranges::count(awaited, true) > 0)
+    fail("some predictions are missing; every process must see the same data and folder");
+  return scorecard;
+}
+
+} // namespace loop::runtime
