@@ -182,7 +182,7 @@ class SfprmCase(FixedPointCase):
 
 
 class FprmCase(FixedPointCase):
-    fixed: ClassVar[Values] = {
+    fixed: ClassVar[Values] = released.FIXED_IN_FPRM | {
         "q_logit_detach_model": False,
         "halting_mechanism": "fixed_point",
         "n_jacobian_samples": 0,

@@ -116,7 +116,8 @@ def convert(library: Path, checkpoint: Path, out: Path) -> str:
         raise ValueError(f"{out} already holds {held[0]}; choose another folder")
     faults, config = load_tensors(read_tensors(file), model), file.with_name(CONFIG)
     settings = read_settings(config) if config.exists() else {}
-    released.require_fixed(settings)
+    is_fprm = "alpha1_logit" in model.parameters()
+    released.require_fixed(settings, released.FIXED | (released.FIXED_IN_FPRM if is_fprm else {}))
     if faults := size_faults(settings, model.sizes()) + faults:
         raise ValueError("\n  ".join([f"{file} does not fit {library}", *faults]))
     if not settings:

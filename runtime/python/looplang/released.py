@@ -84,13 +84,16 @@ FIXED = {
     "qk_norm": True,
     "normalize_lm_head": False,
     "slerp_eps": 1e-6,
+    "block_type": "lightning",
+    "norm_eps": 1e-6,
+    "x_pred": True,
+}
+# SFPRM's files have some of these too, and its code ignores them.
+FIXED_IN_FPRM = {
     "norm_type": "pre-norm",
     "residual_scale": "input-independent",
     "normalize_input_injection": False,
     "normalize_fp_state": False,
-    "block_type": "lightning",
-    "norm_eps": 1e-6,
-    "x_pred": True,
 }
 
 
@@ -129,7 +132,7 @@ def hidden_sizes(settings: Values) -> Values:
     return sizes
 
 
-def require_fixed(settings: Values, fixed: Values = FIXED) -> None:
+def require_fixed(settings: Values, fixed: Values) -> None:
     """Refuses settings that change the authors' results, and that the stdlib's model lacks."""
     for name, value in fixed.items():
         if settings.get(name, value) != value:
