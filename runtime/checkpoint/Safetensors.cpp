@@ -1,15 +1,14 @@
 #include "runtime/checkpoint/Safetensors.h"
 
+#include "runtime/data/SafetensorsIndex.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Files.h"
 
 #include <ATen/ops/empty.h>
-#include <c10/util/safe_numerics.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 namespace loop::runtime {
 namespace {
@@ -19,70 +18,29 @@ static_assert(std::endian::native == std::endian::little, "safetensors is little
 using Json = nlohmann::json;
 using NamedType = std::pair<std::string_view, at::ScalarType>;
 
-constexpr const char *metadataKey = "__metadata__";
 constexpr NamedType types[] = {{"F64", at::kDouble},    {"F32", at::kFloat}, {"F16", at::kHalf},
                                {"BF16", at::kBFloat16}, {"I64", at::kLong},  {"I32", at::kInt},
                                {"I16", at::kShort},     {"I8", at::kChar},   {"U8", at::kByte}};
 
-at::Tensor parseTensor(const std::string &name, const Json &entry, std::string_view bytes) {
-  const std::string typeName = entry.at("dtype");
-  const NamedType *type = std::ranges::find(types, typeName, &NamedType::first);
+at::Tensor toTensor(const std::string &name, const data::StoredArray &array) {
+  const NamedType *type = std::ranges::find(types, array.type.name, &NamedType::first);
   if (type == std::end(types))
-    fail("'{}' has the unsupported type {}", name, typeName);
-  const std::vector<int64_t> shape = entry.at("shape");
-  uint64_t expected = c10::elementSize(type->second);
-  for (int64_t size : shape)
-    if (size < 0 || c10::mul_overflows(expected, static_cast<uint64_t>(size), &expected))
-      fail("'{}' has the impossible shape {}", name, shape);
-  if (expected != bytes.size())
-    fail("'{}' has {} bytes, but its shape {} needs {}", name, bytes.size(), shape, expected);
-  at::Tensor tensor = at::empty(shape, type->second);
-  std::ranges::copy(bytes, static_cast<char *>(tensor.data_ptr()));
+    fail("'{}' has the unsupported type {}", name, array.type.name);
+  at::Tensor tensor = at::empty(array.shape, type->second);
+  std::ranges::copy(array.bytes.view, static_cast<char *>(tensor.data_ptr()));
   return tensor;
-}
-
-TensorFile parse(std::string_view bytes) {
-  uint64_t headerBytes = 0;
-  if (bytes.size() < sizeof headerBytes)
-    fail("it is too short");
-  std::memcpy(&headerBytes, bytes.data(), sizeof headerBytes);
-  bytes.remove_prefix(sizeof headerBytes);
-  if (headerBytes > bytes.size())
-    fail("its header runs past its end");
-  const Json header = Json::parse(bytes.substr(0, headerBytes), nullptr, false);
-  if (!header.is_object())
-    fail("its header is not a JSON object");
-  const std::string_view data = bytes.substr(headerBytes);
-
-  TensorFile file;
-  std::multimap<std::pair<uint64_t, uint64_t>, std::string> byOffsets;
-  for (const auto &[name, entry] : header.items()) {
-    if (name == metadataKey)
-      file.metadata = entry;
-    else
-      byOffsets.emplace(entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>(), name);
-  }
-  uint64_t covered = 0;
-  for (const auto &[offsets, name] : byOffsets) {
-    auto [begin, end] = offsets;
-    if (begin != covered || end < begin)
-      fail("'{}' does not follow the tensor before it", name);
-    if (end > data.size())
-      fail("it is truncated inside '{}'", name);
-    file.tensors[name] = parseTensor(name, header.at(name), data.substr(begin, end - begin));
-    covered = end;
-  }
-  if (covered != data.size())
-    fail("it has {} bytes after its last tensor", data.size() - covered);
-  return file;
 }
 
 } // namespace
 
 TensorFile readSafetensors(const std::filesystem::path &path) {
-  const std::string bytes = readFile(path);
+  const data::SharedBytes bytes = data::mapFile(path);
   try {
-    return parse(bytes);
+    data::SafetensorsIndex index = data::indexSafetensors(bytes);
+    TensorFile file{{}, std::move(index.metadata)};
+    for (const auto &[name, array] : index.arrays)
+      file.tensors[name] = toTensor(name, array);
+    return file;
   } catch (const std::exception &error) {
     fail("{} is not a valid safetensors file: {}", path.string(), error.what());
   }
@@ -93,7 +51,7 @@ void writeSafetensors(const std::filesystem::path &path, const TensorFile &file)
   std::vector<std::pair<std::string, at::Tensor>> tensors(file.tensors.begin(), file.tensors.end());
   std::ranges::stable_sort(tensors, std::greater(),
                            [](const auto &named) { return named.second.element_size(); });
-  Json header = {{metadataKey, file.metadata}};
+  Json header = {{data::safetensorsMetadataKey, file.metadata}};
   std::vector<std::string_view> parts;
   size_t offset = 0;
   for (const auto &[name, tensor] : tensors) {

@@ -1,6 +1,8 @@
 #include "runtime/cli/Data.h"
 
 #include "runtime/cli/Progress.h"
+#include "runtime/data/MazeFile.h"
+#include "runtime/data/MazeGenerator.h"
 #include "runtime/data/PuzzleFile.h"
 #include "runtime/data/SudokuGenerator.h"
 #include "runtime/exec/Team.h"
@@ -14,56 +16,92 @@
 namespace loop::cli {
 using namespace runtime;
 
+namespace {
+
+/// The flags that every generator has.
 struct DataFlags {
   int64_t count = 1000;
-  int givens = 30;
   uint64_t seed = 0;
   std::optional<std::string> out;
 };
 
-static std::string generateCsv(const DataFlags &flags) {
-  std::vector<data::Puzzle> puzzles(flags.count);
+/// Makes each example from the seed and its index, on all threads, and gives the file's text.
+template <typename Example, typename Make>
+std::string generate(const DataFlags &flags, Make make,
+                     void (&write)(std::ostream &, std::span<const Example>)) {
+  std::vector<Example> examples(flags.count);
   std::atomic<int64_t> next = 0;
   Team team(0, 0);
-  auto generate = [&](Worker &worker) {
+  auto work = [&](Worker &worker) {
     for (int64_t index = next++; index < flags.count && team.proceed(worker); index = next++)
-      puzzles[index] = data::generatePuzzle(flags.seed, index, flags.givens);
+      examples[index] = make(flags.seed, index);
   };
   Progress progress("generate", flags.count);
-  team.run(flags.count, generate, [&] { progress.update(std::min(next.load(), flags.count)); });
-  std::ostringstream csv;
-  data::writePuzzles(csv, puzzles);
-  return std::move(csv).str();
+  team.run(flags.count, work, [&] { progress.update(std::min(next.load(), flags.count)); });
+  std::ostringstream text;
+  write(text, examples);
+  return std::move(text).str();
 }
 
-static void generateSudoku(const DataFlags &flags) {
-  const std::string csv = generateCsv(flags);
+void save(const DataFlags &flags, std::string_view noun, const std::string &text) {
   if (!flags.out) {
-    fmt::print("{}", csv);
+    fmt::print("{}", text);
   } else if (!std::filesystem::exists(*flags.out)) {
-    writeAtomically(*flags.out, {{csv}});
-    fmt::print("Wrote {} puzzles to {}.\n", withCommas(flags.count), *flags.out);
-  } else if (readFile(*flags.out) == csv) {
-    fmt::print("{} already holds these puzzles.\n", *flags.out);
+    writeAtomically(*flags.out, {{text}});
+    fmt::print("Wrote {} {} to {}.\n", withCommas(flags.count), noun, *flags.out);
+  } else if (readFile(*flags.out) == text) {
+    fmt::print("{} already holds these {}.\n", *flags.out, noun);
   } else {
     fail("{} exists and holds something else; remove it, or choose another name", *flags.out);
   }
 }
 
-void addDataCommands(CLI::App &app) {
+/// Gives a command the common flags, and has it save the examples that `make` gives.
+template <typename Example, typename Make>
+void addGenerator(CLI::App &command, const std::string &noun, int64_t maxCount, Make make,
+                  void (&write)(std::ostream &, std::span<const Example>)) {
   auto flags = std::make_shared<DataFlags>();
-  CLI::App *command = app.add_subcommand("data", "Generate examples")
-                          ->require_subcommand(1)
-                          ->add_subcommand("sudoku", "Puzzles with one solution each, as CSV");
-  command->add_option("--count", flags->count, "How many puzzles")
-      ->check(CLI::Range(int64_t{1}, int64_t{data::maxPuzzles}))
+  command.add_option("--count", flags->count, "How many " + noun)
+      ->check(CLI::Range(int64_t{1}, maxCount))
       ->capture_default_str();
-  command->add_option("--givens", flags->givens, "Filled cells in each")
+  command.add_option("--seed", flags->seed, "Picks the " + noun)->capture_default_str();
+  command.add_option("--out", flags->out, "The file to write (default: standard output)");
+  command.callback([=, &write] { save(*flags, noun, generate(*flags, make, write)); });
+}
+
+void addSudoku(CLI::App &parent) {
+  CLI::App &command = *parent.add_subcommand("sudoku", "Puzzles with one solution each, as CSV");
+  auto givens = std::make_shared<int>(30);
+  command.add_option("--givens", *givens, "Filled cells in each")
       ->check(CLI::Range(data::fewestGivens, data::boardCells))
       ->capture_default_str();
-  command->add_option("--seed", flags->seed, "Picks the puzzles")->capture_default_str();
-  command->add_option("--out", flags->out, "The file to write (default: standard output)");
-  command->callback([flags] { generateSudoku(*flags); });
+  auto make = [=](uint64_t seed, int64_t index) {
+    return data::generatePuzzle(seed, index, *givens);
+  };
+  addGenerator(command, "puzzles", data::maxPuzzles, make, data::writePuzzles);
+}
+
+void addMaze(CLI::App &parent) {
+  CLI::App &command = *parent.add_subcommand("maze", "Mazes with a shortest path each, as CSV");
+  auto side = std::make_shared<int>(30);
+  auto minPath = std::make_shared<std::optional<int>>();
+  command.add_option("--side", *side, "Cells in a row and in a column")
+      ->check(CLI::Range(data::minMazeSide, data::maxMazeSide))
+      ->capture_default_str();
+  command.add_option("--min-path", *minPath, "Fewest cells on the path (default: 110 at side 30)")
+      ->check(CLI::Range(2, data::maxMazeSide * data::maxMazeSide));
+  auto make = [=](uint64_t seed, int64_t index) {
+    return data::generateMaze(seed, index, *side, minPath->value_or(data::usualMinPath(*side)));
+  };
+  addGenerator(command, "mazes", data::maxMazes, make, data::writeMazes);
+}
+
+} // namespace
+
+void addDataCommands(CLI::App &app) {
+  CLI::App &parent = *app.add_subcommand("data", "Generate examples")->require_subcommand(1);
+  addSudoku(parent);
+  addMaze(parent);
 }
 
 } // namespace loop::cli

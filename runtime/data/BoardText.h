@@ -31,7 +31,4 @@ bool isTitle(std::string_view line);
 /// Whether a line starts with #. Throws BadLine if it could as well be a row of data.
 bool isComment(std::string_view line);
 
-/// The characters that separate the fields of a table.
-constexpr std::string_view tableDelimiters = ",;\t";
-
 } // namespace loop::data

@@ -1,10 +1,24 @@
 find_package(Iconv REQUIRED)
+find_headers(miniz miniz/miniz.h)
+find_library(miniz_LIBRARY NAMES miniz libminiz.so.3 REQUIRED)
+target_link_libraries(Loop::miniz INTERFACE ${miniz_LIBRARY})
 
 add_library(LoopData STATIC
+  ArrayFiles.cpp
   BoardText.cpp
+  MappedFile.cpp
+  Maze.cpp
+  MazeFile.cpp
+  MazeGenerator.cpp
+  Npy.cpp
+  Npz.cpp
+  PackedPuzzle.cpp
   PuzzleFile.cpp
+  SafetensorsIndex.cpp
+  StoredArray.cpp
   Sudoku.cpp
   SudokuGenerator.cpp
   SudokuSolver.cpp
+  TableHeader.cpp
   TextRows.cpp)
-target_link_libraries(LoopData PRIVATE Loop::fmt Iconv::Iconv)
+target_link_libraries(LoopData PRIVATE Loop::fmt Loop::json Loop::miniz Iconv::Iconv)

@@ -1,47 +1,13 @@
 #include "runtime/data/PuzzleFile.h"
 
 #include "runtime/data/BoardText.h"
+#include "runtime/data/TableHeader.h"
 
 #include <algorithm>
-#include <cstring>
 #include <fmt/format.h>
-#include <fstream>
 
 namespace loop::data {
 namespace {
-
-struct Header {
-  std::string_view delimiter;
-  size_t puzzleColumn, solutionColumn, columns;
-};
-
-std::optional<size_t> findColumn(const Fields &fields,
-                                 std::initializer_list<std::string_view> names) {
-  for (size_t column = 0; column < fields.size(); ++column)
-    for (std::string_view name : names)
-      if (std::ranges::equal(fields[column], name, {},
-                             [](unsigned char c) { return std::tolower(c); }))
-        return column;
-  return std::nullopt;
-}
-
-/// A header names both a puzzle and a solution column. Any other is a title, and leaves the columns
-/// to be told by their contents.
-std::optional<Header> parseHeader(std::string_view line) {
-  for (size_t index = 0; index < tableDelimiters.size(); ++index) {
-    std::string_view delimiter = tableDelimiters.substr(index, 1);
-    Fields fields = splitFields(line, delimiter);
-    auto puzzle =
-        findColumn(fields, {"puzzle", "puzzles", "question", "questions", "quiz", "quizzes"});
-    auto solution = findColumn(fields, {"solution", "solutions", "answer", "answers"});
-    if (!puzzle || !solution)
-      continue;
-    while (fields.back().empty())
-      fields.pop_back();
-    return Header{delimiter, *puzzle, *solution, fields.size()};
-  }
-  return std::nullopt;
-}
 
 size_t countBlanks(std::string_view board) {
   return std::ranges::count(board, '.') + std::ranges::count(board, '0');
@@ -51,7 +17,7 @@ class PuzzleReader {
 public:
   PuzzleReader(std::istream &in, const std::string &name) : lines(in, maxLineBytes), name(name) {}
 
-  std::vector<Puzzle> readAll() && {
+  PuzzleList readAll() && {
     try {
       while (lines.advance())
         readLine(lines.line());
@@ -59,8 +25,7 @@ public:
       if (puzzles.empty())
         throw BadLine(lines.number() == 0 ? "the file is empty" : "the file ends with no puzzle");
     } catch (const BadLine &cause) {
-      throw std::runtime_error(
-          fmt::format("{}:{}: {}", name, std::max<size_t>(lines.number(), 1), cause.what()));
+      lines.blame(name, cause);
     }
     return std::move(puzzles);
   }
@@ -100,9 +65,7 @@ private:
       header = repeated;
       return;
     }
-    if (fields.size() < header->columns)
-      throw BadLine(fmt::format("the row has only {} of the header's {} fields", fields.size(),
-                                header->columns));
+    header->requireColumns(fields);
     if (std::any_of(fields.begin() + header->columns, fields.end(), resemblesBoard))
       throw BadLine(
           fmt::format("the row has a board beyond the header's {} fields", header->columns));
@@ -136,7 +99,7 @@ private:
     // In tdoku's `puzzle:count:solution`, only puzzles with one solution come with it.
     bool isCounted = line.size() > boardCells && line[boardCells] == ':';
     if (!isCounted && listHasSolutions.value_or(hasSolution) != hasSolution) {
-      size_t above = puzzles[puzzles.size() - 2].line;
+      size_t above = puzzles[puzzles.size() - 2].unpack().line;
       throw BadLine(fmt::format("line {} lacks its puzzle or its solution, but line {} has both",
                                 hasSolution ? above : lines.number(),
                                 hasSolution ? lines.number() : above));
@@ -172,13 +135,13 @@ private:
       if (auto violation = findViolation(puzzle.givens, *puzzle.solution))
         throw BadLine("the solution is wrong: " + *violation);
     }
-    puzzles.push_back(puzzle);
+    puzzles.emplace_back(puzzle);
   }
 
   LineReader lines;
   const std::string &name;
-  std::vector<Puzzle> puzzles;
-  std::optional<Header> header;
+  PuzzleList puzzles;
+  std::optional<TableHeader> header;
   std::optional<bool> listHasSolutions; ///< Empty until the first row of a list.
   std::string grid;                     ///< The cells so far of a grid that is not yet whole.
   size_t gridLine = 0;
@@ -186,16 +149,12 @@ private:
 
 } // namespace
 
-std::vector<Puzzle> readPuzzles(const std::filesystem::path &path) {
-  if (std::filesystem::is_directory(path))
-    throw std::runtime_error(fmt::format("{}: is a folder, not a file of puzzles", path.string()));
-  std::ifstream in(path, std::ios::binary);
-  if (!in)
-    throw std::runtime_error(fmt::format("{}: {}", path.string(), std::strerror(errno)));
+PuzzleList readPuzzles(const std::filesystem::path &path) {
+  std::ifstream in = openText(path);
   return readPuzzles(in, path.string());
 }
 
-std::vector<Puzzle> readPuzzles(std::istream &in, const std::string &name) {
+PuzzleList readPuzzles(std::istream &in, const std::string &name) {
   return PuzzleReader(in, name).readAll();
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <fmt/format.h>
 #include <iconv.h>
 
@@ -9,6 +10,7 @@ namespace loop::data {
 namespace {
 
 constexpr int endOfFile = std::char_traits<char>::eof();
+constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
 
 /// A set of bytes. The standard `find_first_of` is several times slower on long lines.
 class ByteSet {
@@ -40,7 +42,7 @@ std::string utf16ToUtf8(std::string bytes) {
 std::string_view trim(std::string_view text, std::string_view others = "") {
   for (size_t before = 0; before != text.size();) {
     before = text.size();
-    for (std::string_view space : {" ", "\xC2\xA0", "\xEF\xBB\xBF"}) {
+    for (std::string_view space : std::array<std::string_view, 3>{" ", "\xC2\xA0", byteOrderMark}) {
       text.remove_prefix(text.starts_with(space) ? space.size() : 0);
       text.remove_suffix(text.ends_with(space) ? space.size() : 0);
     }
@@ -61,7 +63,29 @@ size_t skipQuoted(std::string_view line, size_t quote) {
   return quote;
 }
 
+/// Splits at each of `delimiters` outside double quotes, and leaves the fields as they are.
+Fields splitOutsideQuotes(std::string_view line, std::string_view delimiters) {
+  ByteSet isDelimiter(delimiters);
+  Fields fields;
+  for (size_t start = 0; start <= line.size();) {
+    size_t plain = skipQuoted(line, std::min(line.find_first_not_of(' ', start), line.size()));
+    size_t end = std::find_if(line.begin() + plain, line.end(), isDelimiter) - line.begin();
+    fields.push_back(line.substr(start, end - start));
+    start = end + 1;
+  }
+  return fields;
+}
+
 } // namespace
+
+std::ifstream openText(const std::filesystem::path &path) {
+  if (std::filesystem::is_directory(path))
+    throw std::runtime_error(fmt::format("{}: is a folder, not a file of puzzles", path.string()));
+  std::ifstream in(path, std::ios::binary);
+  if (!in)
+    throw std::runtime_error(fmt::format("{}: {}", path.string(), std::strerror(errno)));
+  return in;
+}
 
 LineReader::LineReader(std::istream &in, size_t maxBytes)
     : source(in.rdbuf()), maxBytes(maxBytes) {}
@@ -91,15 +115,27 @@ bool LineReader::advance() {
 
 std::string_view LineReader::line() const { return trim(text); }
 
+std::string_view LineReader::verbatim() const {
+  return std::string_view(text).substr(text.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
+}
+
+void LineReader::blame(const std::string &file, const BadLine &cause) const {
+  throw std::runtime_error(
+      fmt::format("{}:{}: {}", file, std::max<size_t>(count, 1), cause.what()));
+}
+
 Fields splitFields(std::string_view line, std::string_view delimiters) {
-  ByteSet isDelimiter(delimiters);
-  Fields fields;
-  for (size_t start = 0; start <= line.size();) {
-    size_t plain = skipQuoted(line, std::min(line.find_first_not_of(' ', start), line.size()));
-    size_t end = std::find_if(line.begin() + plain, line.end(), isDelimiter) - line.begin();
-    fields.push_back(trim(line.substr(start, end - start), "\t\"'="));
-    start = end + 1;
-  }
+  Fields fields = splitOutsideQuotes(line, delimiters);
+  for (std::string_view &field : fields)
+    field = trim(field, "\t\"'=");
+  return fields;
+}
+
+Fields splitVerbatim(std::string_view line, std::string_view delimiters) {
+  Fields fields = splitOutsideQuotes(line, delimiters);
+  for (std::string_view &field : fields)
+    if (size_t open = field.find('"'), close = field.rfind('"'); open < close)
+      field = field.substr(open + 1, close - open - 1);
   return fields;
 }
 

@@ -28,9 +28,27 @@ public:
   virtual std::string draw(const Tokens &question, const std::string &answer) const;
 };
 
-/// Both are shared by text files and built sets.
-const Notation &sudokuNotation();
-const Notation &mazeNotation();
+/// A square grid with rules, written as one character for each token.
+class GridNotation : public Notation {
+public:
+  /// Token n is character n. The first also stands for any token that has no character.
+  explicit GridNotation(std::string alphabet) : alphabet_(std::move(alphabet)) {}
+
+  int64_t vocabulary() const { return std::ssize(alphabet_); }
+  std::string spell(const Tokens &tokens) const final;
+  Tokens read(const std::string &answer) const final;
+  bool hasRules() const final { return true; }
+  std::string draw(const Tokens &question, const std::string &answer) const final;
+
+private:
+  /// Lines of one width.
+  virtual std::vector<std::string> drawGrid(const std::string &cells) const = 0;
+
+  std::string alphabet_;
+};
+
 const Notation &plainNotation();
+const GridNotation &sudokuNotation();
+const GridNotation &mazeNotation();
 
 } // namespace loop::runtime

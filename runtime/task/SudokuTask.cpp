@@ -3,6 +3,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/Hash.h"
 #include "runtime/task/Kinds.h"
+#include "runtime/task/TokenTask.h"
 
 #include <algorithm>
 
@@ -13,134 +14,91 @@ using data::Board;
 using data::boardCells;
 using data::boardSide;
 
-/// Token 0 is padding, 1 is a blank, and digit n is n + 1.
-constexpr int64_t vocabulary = boardSide + 2;
-
-/// Checks the program's inputs, and gives its logits.
-const Buffer &bindProgram(const Plan &plan) {
-  auto refuse = [&](const std::string &cause) {
-    fail("solver '{}' does not fit Sudoku data: {}\n"
-         "  Sudoku provides `tokens: token[81]`, `labels: token[81]` and `puzzle: token[]`,\n"
-         "  and reads `logits`, of shape [81, {}] or wider",
-         plan.solver, cause, vocabulary);
-  };
-  const std::map<std::string, Shape> provided = {
-      {"tokens", {boardCells}}, {"labels", {boardCells}}, {"puzzle", {}}};
-  for (const Input &input : plan.inputs) {
-    if (!provided.contains(input.name))
-      refuse(fmt::format("it needs the input '{}'", input.name));
-    if (input.shape != provided.at(input.name) || input.type != ElementType::I32)
-      refuse(fmt::format("its input '{}' is {}{}", input.name, toString(input.type), input.shape));
-    if (input.name != "puzzle" && input.limit != 0 && input.limit < vocabulary)
-      refuse(fmt::format("its input '{}' takes only {} different tokens", input.name, input.limit));
-  }
-  if (!findNamed(plan.inputs, "tokens"))
-    refuse("it has no input 'tokens'");
-  if (plan.solve.find(Role::Input, "labels"))
-    refuse("it reads 'labels' while solving, so declare that as a target");
-  const Buffer *logits = plan.solve.find(Role::Readout, "logits");
-  if (!logits)
-    refuse("it has no readout 'logits'");
-  if (logits->type != ElementType::F32 || logits->shape.size() != 2 ||
-      logits->shape[0] != boardCells || logits->shape[1] < vocabulary)
-    refuse(fmt::format("its 'logits' are {}{}", toString(logits->type), logits->shape));
-  return *logits;
+Tokens toTokens(const Board &board) {
+  Tokens tokens(boardCells);
+  std::ranges::transform(board, tokens.begin(), [](uint8_t cell) { return cell + 1; });
+  return tokens;
 }
 
-Board toBoard(const std::string &answer) {
+Board toBoard(const std::string &digits) {
   Board board;
-  std::ranges::transform(answer, board.begin(), [](char digit) { return digit - '0'; });
+  std::ranges::transform(digits, board.begin(), [](char digit) { return digit - '0'; });
   return board;
 }
 
-std::string drawRow(const std::string &cells, int row) {
-  auto box = [&](int index) {
-    return fmt::join(cells.begin() + row * boardSide + index * 3,
-                     cells.begin() + row * boardSide + index * 3 + 3, " ");
-  };
-  return fmt::format("{} | {} | {}", box(0), box(1), box(2));
-}
+class SudokuNotation final : public GridNotation {
+public:
+  /// Token 0 is padding, 1 is a blank, and digit n is n + 1.
+  SudokuNotation() : GridNotation("00123456789") {}
 
-class SudokuTask : public Task {
+  std::optional<std::string> violation(const Tokens &question,
+                                       const std::string &answer) const override {
+    return data::findViolation(toBoard(spell(question)), toBoard(answer));
+  }
+
+private:
+  std::vector<std::string> drawGrid(const std::string &digits) const override {
+    const std::string cells = data::toString(toBoard(digits));
+    auto three = [&](int first) { return fmt::join(&cells[first], &cells[first] + 3, " "); };
+    std::vector<std::string> lines;
+    for (int first = 0; first < boardCells; first += boardSide) {
+      if (first > 0 && first % (3 * boardSide) == 0)
+        lines.emplace_back("------+-------+------");
+      lines.push_back(
+          fmt::format("{} | {} | {}", three(first), three(first + 3), three(first + 6)));
+    }
+    return lines;
+  }
+};
+
+class SudokuTask final : public TokenTask {
 public:
   SudokuTask(const Plan &plan, const TaskRequest &request)
-      : file_(request.path.string()), logits_(bindProgram(plan)),
-        puzzles_(data::readPuzzles(request.path)) {
-    if (request.limit && *request.limit < size())
-      puzzles_.resize(*request.limit);
+      : file_(request.path.string()), puzzles_(data::readPuzzles(request.path)) {
+    bind(plan, {"Sudoku data", boardCells, sudokuNotation().vocabulary()}, sudokuNotation());
+    puzzles_.erase(puzzles_.begin() + countUsed(request, size()), puzzles_.end());
     if (request.purpose != Purpose::Solve)
       for (int64_t index = 0; index < size(); ++index)
         completeSolution(index);
   }
 
-  int64_t size() const final { return std::ssize(puzzles_); }
+  int64_t size() const override { return std::ssize(puzzles_); }
 
   std::string fingerprint() const override {
     uint64_t hash = 0;
-    for (const data::Puzzle &puzzle : puzzles_) {
+    for (const data::PackedPuzzle &packed : puzzles_) {
+      const data::Puzzle puzzle = packed.unpack();
       hash = hashBytes(data::toString(puzzle.givens), hash);
       hash = hashBytes(data::toString(puzzle.solution.value_or(Board{})), hash);
     }
     return fmt::format("{} puzzles with hash {:016x}", size(), hash);
   }
 
-  std::string origin(int64_t index) const final {
-    return fmt::format("{}:{}", file_, puzzles_[index].line);
+  std::string origin(int64_t index) const override {
+    return fmt::format("{}:{}", file_, puzzles_[index].unpack().line);
   }
 
-  void write(int64_t index, Table &inputs, int64_t row) const override {
-    writeVariant(index, 0, std::nullopt, inputs, row);
+  Tokens inputTokens(int64_t index) const override {
+    return toTokens(puzzles_[index].unpack().givens);
   }
 
-  void writeVariant(int64_t index, int64_t /*member*/, std::optional<uint64_t> augmentation,
+  Tokens labelTokens(int64_t index) const override {
+    const std::optional<Board> solution = puzzles_[index].unpack().solution;
+    return solution ? toTokens(*solution) : Tokens(boardCells, ignoredLabel);
+  }
+
+  void writeVariant(int64_t index, int64_t /*member*/, std::optional<uint64_t> symmetry,
                     Table &inputs, int64_t row) const override {
-    auto writeBoard = [&](std::string_view name, const Board &board) {
-      if (const Column *column = findNamed(inputs.columns, name))
-        std::ranges::transform(augmentation ? data::augment(board, *augmentation) : board,
-                               column->row<int32_t>(row), [](uint8_t cell) { return cell + 1; });
-    };
-    writeBoard("tokens", puzzles_[index].givens);
-    writeBoard("labels", puzzles_[index].solution.value_or(Board{}));
-  }
-
-  std::string answer(int64_t /*index*/, const Frame &frame) const override {
-    const int64_t classes = logits_.shape[1];
-    std::string digits(boardCells, '0');
-    for (int cell = 0; cell < boardCells; ++cell) {
-      std::span<const float> scores = frame.floats(logits_).subspan(cell * classes, classes);
-      int64_t digit = std::ranges::max_element(scores) - scores.begin() - 1;
-      if (digit >= 1 && digit <= boardSide && allFinite(scores))
-        digits[cell] = static_cast<char>('0' + digit);
-    }
-    return digits;
-  }
-
-  std::optional<bool> isExact(int64_t index, const std::string &answer) const override {
-    return puzzles_[index].solution == toBoard(answer);
-  }
-
-  bool hasRules() const override { return true; }
-
-  std::optional<std::string> violation(int64_t index, const std::string &answer) const override {
-    return data::findViolation(puzzles_[index].givens, toBoard(answer));
-  }
-
-  std::string draw(int64_t index, const std::string &answer) const override {
-    const std::string left = data::toString(puzzles_[index].givens),
-                      right = data::toString(toBoard(answer));
-    std::string text;
-    for (int row = 0; row < boardSide; ++row) {
-      if (row > 0 && row % 3 == 0)
-        text += fmt::format("  {0}      {0}\n", "------+-------+------");
-      text += fmt::format("  {}  {}  {}\n", drawRow(left, row), row == boardSide / 2 ? "->" : "  ",
-                          drawRow(right, row));
-    }
-    return text;
+    if (!symmetry)
+      return write(index, inputs, row);
+    const data::Puzzle puzzle = puzzles_[index].unpack();
+    writeTokens(inputs, "tokens", row, toTokens(data::augment(puzzle.givens, *symmetry)));
+    writeTokens(inputs, "labels", row, toTokens(data::augment(puzzle.solution.value(), *symmetry)));
   }
 
 private:
   void completeSolution(int64_t index) {
-    data::Puzzle &puzzle = puzzles_[index];
+    data::Puzzle puzzle = puzzles_[index].unpack();
     if (puzzle.solution)
       return;
     data::Solutions solutions = data::findSolutions(puzzle.givens);
@@ -148,14 +106,19 @@ private:
       fail("{}: this puzzle has {}, so it cannot be trained on or scored", origin(index),
            solutions.count == 0 ? "no solution" : "several solutions");
     puzzle.solution = solutions.first;
+    puzzles_[index] = data::PackedPuzzle(puzzle);
   }
 
   std::string file_;
-  Buffer logits_;
-  std::vector<data::Puzzle> puzzles_;
+  data::PuzzleList puzzles_;
 };
 
 } // namespace
+
+const GridNotation &sudokuNotation() {
+  static const SudokuNotation notation;
+  return notation;
+}
 
 std::unique_ptr<Task> openSudoku(const Plan &plan, const TaskRequest &request) {
   return std::make_unique<SudokuTask>(plan, request);

@@ -1,8 +1,15 @@
+#include "runtime/task/BuiltSet.h"
 #include "runtime/task/Kinds.h"
 
 namespace loop::runtime {
 
 std::unique_ptr<Task> openTask(const Plan &plan, const TaskRequest &request) {
+  if (auto task = openBuilt(plan, request))
+    return task;
+  if (auto task = openArrays(plan, request))
+    return task;
+  if (auto task = openMazes(plan, request))
+    return task;
   return openSudoku(plan, request);
 }
 

@@ -12,6 +12,15 @@ struct TokenFormat {
   int64_t cells = 0, vocabulary = 0, puzzleIds = 1;
 };
 
+/// For each row of the logits, the token with the largest, or -1 if one is not finite.
+Tokens argmaxTokens(const Frame &frame, const Buffer &logits);
+
+/// Whether the tokens equal every label that is not negative. Empty if there is no such label.
+std::optional<bool> matchLabels(const Tokens &tokens, const Tokens &labels);
+
+/// Does nothing if the routine does not read the input.
+void writeTokens(Table &inputs, std::string_view name, int64_t row, const Tokens &tokens);
+
 /// Binds the inputs `tokens` and `puzzle`, the target `labels` and the readout `logits`.
 class TokenTask : public Task {
 public:
@@ -20,8 +29,7 @@ public:
   virtual Tokens labelTokens(int64_t index) const = 0;
   virtual int32_t puzzleId(int64_t /*index*/) const { return 0; }
 
-  /// The token with the largest logit in each cell, or -1 where a logit is not finite.
-  Tokens predictedTokens(const Frame &frame) const;
+  Tokens predictedTokens(const Frame &frame) const { return argmaxTokens(frame, logits_); }
 
   void write(int64_t index, Table &inputs, int64_t row) const final;
   std::string answer(int64_t index, const Frame &frame) const final;

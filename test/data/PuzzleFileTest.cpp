@@ -1,6 +1,7 @@
 #include "runtime/data/PuzzleFile.h"
 #include "runtime/data/Random.h"
 #include "runtime/data/SudokuGenerator.h"
+#include "runtime/data/TextRows.h"
 
 #include <algorithm>
 #include <gmock/gmock.h>
@@ -28,7 +29,9 @@ std::string expand(std::string form) {
 
 std::vector<Puzzle> read(const std::string &text) {
   std::istringstream in(text);
-  return readPuzzles(in, "file");
+  std::vector<Puzzle> puzzles;
+  std::ranges::transform(readPuzzles(in, "file"), back_inserter(puzzles), &PackedPuzzle::unpack);
+  return puzzles;
 }
 
 void expectSamples(const std::string &text, bool withSolutions) {

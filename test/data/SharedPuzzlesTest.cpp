@@ -50,14 +50,14 @@ TEST(SharedPuzzles, LoadAndSolveAsDocumented) {
     GTEST_SKIP() << folder << " is absent";
   for (const PublicFile &file : files) {
     SCOPED_TRACE(file.path);
-    std::vector<Puzzle> puzzles = readPuzzles(folder / file.path);
+    PuzzleList puzzles = readPuzzles(folder / file.path);
     EXPECT_EQ(puzzles.size(), file.puzzles);
     size_t withSolution = 0;
     std::array<int, 3> bySolutionCount{};
     for (size_t index = 0; index < puzzles.size(); ++index) {
-      withSolution += puzzles[index].solution.has_value();
+      withSolution += puzzles[index].unpack().solution.has_value();
       if (index < solvedPerFile)
-        ++bySolutionCount[findSolutions(puzzles[index].givens).count];
+        ++bySolutionCount[findSolutions(puzzles[index].unpack().givens).count];
     }
     EXPECT_EQ(withSolution, file.withSolution);
     EXPECT_EQ(bySolutionCount[0], file.unsolvable);
