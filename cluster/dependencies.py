@@ -11,8 +11,10 @@ import safetensors
 from cluster import layout
 
 PREFIX = Path(sys.prefix)
-HEADER_PACKAGES = ["cli11", "indicators", "nlohmann_json"]
+CXX_PACKAGES = ["cli11", "indicators", "miniz", "nlohmann_json"]
 """PyTorch brings the others: fmt and pybind11."""
+SHARED_LIBRARIES = ["lib/libminiz.so.3"]
+"""By the names that the loader asks for. They need only glibc 2.14."""
 
 
 def copy_file(source: Path, destination: Path) -> None:
@@ -42,11 +44,13 @@ def copy_licence(record: dict[str, Any], folder: Path) -> None:
 
 
 def copy_dependencies(bundle: Path) -> None:
-    records = {package: record_of(package) for package in [*HEADER_PACKAGES, "safetensors"]}
-    for package in HEADER_PACKAGES:
+    records = {package: record_of(package) for package in [*CXX_PACKAGES, "safetensors"]}
+    for package in CXX_PACKAGES:
         for name in records[package]["files"]:
             if name.startswith("include/"):
                 copy_file(PREFIX / name, bundle / layout.THIRD_PARTY / name)
+    for name in SHARED_LIBRARIES:
+        copy_file(PREFIX / name, bundle / layout.THIRD_PARTY / name)
     # Its extension uses Python's stable ABI, so it loads under the host's Python too.
     copy_folder(Path(safetensors.__file__).parent, bundle / layout.PYTHON_PACKAGES / "safetensors")
     for package, record in records.items():

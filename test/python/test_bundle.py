@@ -46,12 +46,14 @@ def test_contents(archive: Path, bundle: Path) -> None:
         "data/puzzles.txt",
         "third_party/include/CLI/CLI.hpp",
         "third_party/include/indicators/progress_bar.hpp",
+        "third_party/include/miniz/miniz.h",
         "third_party/include/nlohmann/json.hpp",
+        "third_party/lib/libminiz.so.3",
         "third_party/python/safetensors/torch.py",
     ]:
         assert (bundle / name).is_file()
     licensed = {path.parent.name for path in (bundle / layout.LICENCES).glob("*/PACKAGE")}
-    assert licensed == {"cli11", "indicators", "nlohmann_json", "safetensors"}
+    assert licensed == {"cli11", "indicators", "miniz", "nlohmann_json", "safetensors"}
     assert not (bundle / "compiler").exists()
 
 

@@ -1,0 +1,43 @@
+"""Runs the `loop` command as a user does."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+def loop(*arguments: object, status: int = 0) -> str:
+    result = subprocess.run(["loop", *map(str, arguments)], capture_output=True, text=True)
+    assert result.returncode == status, result.stderr
+    return result.stdout + result.stderr
+
+
+def json_lines(output: str) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+
+
+class Solver(NamedTuple):
+    """A compiled program, and the file or the run that has its weights."""
+
+    library: Path
+    weights: Path
+
+    def train(self, data: Path, *flags: object, status: int = 0) -> str:
+        files = ["--data", data, "--out", self.weights]
+        return loop("train", self.library, *files, *flags, status=status)
+
+    def metrics(self) -> list[dict[str, Any]]:
+        return json_lines((self.weights / "metrics.jsonl").read_text())
+
+    def solve(self, data: Path, *flags: object, status: int = 0) -> str:
+        return loop("solve", self.library, "--weights", self.weights, data, *flags, status=status)
+
+    def answers(self, data: Path, *flags: object) -> list[str]:
+        return [line["answer"] for line in json_lines(self.solve(data, "--json", *flags))]
+
+    def evaluate(self, data: Path, *flags: object, status: int = 0) -> str:
+        files = ["--weights", self.weights, "--data", data]
+        return loop("eval", self.library, *files, *flags, status=status)
+
+    def scores(self, data: Path, *flags: object) -> dict[str, Any]:
+        return json_lines(self.evaluate(data, "--json", *flags))[0]
