@@ -39,8 +39,8 @@ MazeSearch::MazeSearch(std::string_view grid, int from)
     };
     // This order decides between paths of equal length.
     visit(row + 1 < side, cell + side);
-    visit(column + 1 < side, cell + 1);
     visit(column > 0, cell - 1);
+    visit(column + 1 < side, cell + 1);
     visit(row > 0, cell - side);
   }
 }

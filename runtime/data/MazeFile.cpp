@@ -25,6 +25,15 @@ bool resemblesMaze(std::string_view text) {
   return resemblesCells(text) && text.find_first_of("SG") != text.npos;
 }
 
+/// A # is also a wall, so a comment has no field that could be a maze, however damaged.
+bool isMazeComment(std::string_view line, const Fields &fields) {
+  auto couldBeMaze = [](std::string_view field) {
+    return resemblesMaze(field) ||
+           (field.size() > maxMazeSide && std::ranges::count(field, char{Wall}) > 1);
+  };
+  return std::ranges::none_of(fields, couldBeMaze) && isComment(line);
+}
+
 bool hasPath(std::string_view grid) { return grid.find(Path) != grid.npos; }
 
 std::string toGrid(std::string_view text) {
@@ -58,24 +67,16 @@ private:
     if (isDrawable && (hasCells || isMissingRow(fields[0])))
       return readDrawnRow(fields[0]);
     closeDrawing();
-    if (hasCells && !isDrawable && !isRemark(line))
-      return header ? readTableRow(fields) : readListRow(fields);
-    if (isDecoration(lines.line()) || isRemark(line))
+    if (isDecoration(lines.line()) || isMazeComment(lines.line(), fields))
       return;
     if (auto found = parseHeader(line))
       header = found;
     else if (header)
       readTableRow(fields);
+    else if (hasCells)
+      readListRow(fields);
     else
       skipTitle(line);
-  }
-
-  /// A # is also a wall, so a comment has nothing that could be a maze.
-  static bool isRemark(std::string_view line) {
-    return (line.starts_with('#') || line.starts_with("\"#")) &&
-           std::ranges::none_of(splitVerbatim(line, tableDelimiters), [](std::string_view field) {
-             return resemblesMaze(field) || field.size() > maxMazeSide;
-           });
   }
 
   /// Any number may head the file, but later only one may come between two mazes.
@@ -109,8 +110,7 @@ private:
   bool isMissingRow(std::string_view line) const {
     if (drawing.empty())
       return !line.empty() && isBlank(line);
-    return drawing.size() < width &&
-           (isBlank(line) ? line.size() == width : !isRemark(line) || line.size() == width);
+    return drawing.size() < width && (isBlank(line) ? line.size() >= width : line.size() == width);
   }
 
   void readDrawnRow(std::string_view row) {
@@ -130,7 +130,8 @@ private:
   void closeDrawing() {
     std::vector<std::string> rows = std::exchange(drawing, {});
     const size_t side = std::exchange(width, 0);
-    if (std::ranges::all_of(rows, isBlank))
+    const bool isRule = rows.size() == 1 && !resemblesMaze(rows[0]);
+    if (isRule || std::ranges::all_of(rows, isBlank))
       return;
     if (rows.size() != side)
       throw BadLine(fmt::format("the maze that starts on line {} has {} rows and {} columns, but "

@@ -75,7 +75,8 @@ TEST(MazeFile, ReadsTablesAsPeopleSaveThem) {
   for (const char *form : {
            "source,question,answer,rating\nx,$q,$a,1\nx,$q,$a,1\n",
            "\xEF\xBB\xBF Answer ;QUESTION\r\n$a;$q\r\n;\r\n\r\n$a;$q",
-           "My mazes\n# a comment\n\"question\"\t\"answer\"\n\"$q\"\t \"$a\"\n\"$q\"\t\"$a\"\n",
+           "My mazes\n#####\n# a comment\n\"question\"\t\"answer\"\n\"$q\"\t "
+           "\"$a\"\n\"$q\"\t\"$a\"\n",
            "question,answer\n$q,$a\n####\nanswer,question\n$a,$q\n",
            "7,$q,$a\n8,$a,$q\n",
        })
@@ -125,7 +126,7 @@ TEST(MazeGenerator, MakesLongPathsThatReadBack) {
 }
 
 TEST(MazeGenerator, IsTheSameEverywhere) {
-  EXPECT_EQ(generateMaze(1, 2, 5, 9).answer, "GOLDEN");
+  EXPECT_EQ(generateMaze(1, 2, 5, 9).answer, "#S# ##o #G#o #o oooo  #  ");
   EXPECT_THAT([] { generateMaze(0, 0, 5, 26); },
               ThrowsMessage<std::runtime_error>(HasSubstr("ask for a shorter path")));
 }

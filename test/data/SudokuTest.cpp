@@ -1,3 +1,4 @@
+#include "runtime/data/PackedPuzzle.h"
 #include "runtime/data/SudokuGenerator.h"
 #include "runtime/data/SudokuSolver.h"
 
@@ -34,6 +35,18 @@ int countByBruteForce(Board board, int cell = 0) {
   for (board[cell] = 1; board[cell] <= 9; ++board[cell])
     count += taken[board[cell]] ? 0 : countByBruteForce(board, cell + 1);
   return count;
+}
+
+TEST(PackedPuzzle, UnpacksToTheSame) {
+  Puzzle puzzle = generatePuzzle(3, 0, 25);
+  puzzle.line = 7;
+  for (const std::optional<Board> &solution : {puzzle.solution, {}}) {
+    puzzle.solution = solution;
+    const Puzzle unpacked = PackedPuzzle(puzzle).unpack();
+    EXPECT_EQ(unpacked.givens, puzzle.givens);
+    EXPECT_EQ(unpacked.solution, solution);
+    EXPECT_EQ(unpacked.line, 7);
+  }
 }
 
 TEST(Rules, NameWhatIsBroken) {
