@@ -3,6 +3,8 @@
 #include "runtime/cli/Progress.h"
 #include "runtime/data/MazeFile.h"
 #include "runtime/data/MazeGenerator.h"
+#include "runtime/data/ProsqaFile.h"
+#include "runtime/data/ProsqaGenerator.h"
 #include "runtime/data/PuzzleFile.h"
 #include "runtime/data/SudokuGenerator.h"
 #include "runtime/exec/Team.h"
@@ -96,12 +98,28 @@ void addMaze(CLI::App &parent) {
   addGenerator(command, "mazes", data::maxMazes, make, data::writeMazes);
 }
 
+void addProsqa(CLI::App &parent) {
+  CLI::App &command = *parent.add_subcommand("prosqa", "Questions about paths in graphs, as JSON");
+  auto vertices = std::make_shared<int>(24), hops = std::make_shared<int>(4);
+  command.add_option("--vertices", *vertices, "Vertices in each graph")
+      ->check(CLI::Range(4, data::maxGeneratedVertices))
+      ->capture_default_str();
+  command.add_option("--hops", *hops, "Edges on a shortest path to the answer")
+      ->check(CLI::Range(1, data::maxGeneratedVertices / 2 - 1))
+      ->capture_default_str();
+  auto make = [=](uint64_t seed, int64_t index) {
+    return data::generateQuestion(seed, index, *vertices, *hops);
+  };
+  addGenerator(command, "questions", data::maxGeneratedQuestions, make, data::writeQuestions);
+}
+
 } // namespace
 
 void addDataCommands(CLI::App &app) {
   CLI::App &parent = *app.add_subcommand("data", "Generate examples")->require_subcommand(1);
   addSudoku(parent);
   addMaze(parent);
+  addProsqa(parent);
 }
 
 } // namespace loop::cli

@@ -4,8 +4,13 @@ find_library(miniz_LIBRARY NAMES miniz libminiz.so.3 REQUIRED)
 target_link_libraries(Loop::miniz INTERFACE ${miniz_LIBRARY})
 
 add_library(LoopData STATIC
+  Arc.cpp
+  ArcAugmentation.cpp
+  ArcFile.cpp
+  ArcVotes.cpp
   ArrayFiles.cpp
   BoardText.cpp
+  JsonFile.cpp
   MappedFile.cpp
   Maze.cpp
   MazeFile.cpp
@@ -13,6 +18,9 @@ add_library(LoopData STATIC
   Npy.cpp
   Npz.cpp
   PackedPuzzle.cpp
+  Prosqa.cpp
+  ProsqaFile.cpp
+  ProsqaGenerator.cpp
   PuzzleFile.cpp
   SafetensorsIndex.cpp
   StoredArray.cpp

@@ -22,13 +22,18 @@ public:
     return static_cast<int>(runtime::splitMix(std::exchange(state, state + increment)) % bound);
   }
 
+  template <typename Items>
+  void shuffle(Items &&items) {
+    for (int last = static_cast<int>(items.size()) - 1; last > 0; --last)
+      std::swap(items[last], items[below(last + 1)]);
+  }
+
   /// The numbers in [0, Size), shuffled.
   template <int Size>
   std::array<int, Size> permutation() {
     std::array<int, Size> order;
     std::iota(order.begin(), order.end(), 0);
-    for (int last = Size - 1; last > 0; --last)
-      std::swap(order[last], order[below(last + 1)]);
+    shuffle(order);
     return order;
   }
 

@@ -1,10 +1,14 @@
 target_sources(LoopRuntime PRIVATE
+  ArcBuilt.cpp
+  ArcTask.cpp
+  ArcVoting.cpp
   ArrayBinding.cpp
   ArrayTask.cpp
   BuiltSet.cpp
   MappedData.cpp
   MazeTask.cpp
   Notation.cpp
+  ProsqaTask.cpp
   SudokuTask.cpp
   Task.cpp
   TokenTask.cpp

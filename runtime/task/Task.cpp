@@ -1,12 +1,16 @@
-#include "runtime/task/BuiltSet.h"
+#include "runtime/task/ArcBuilt.h"
 #include "runtime/task/Kinds.h"
 
 namespace loop::runtime {
 
 std::unique_ptr<Task> openTask(const Plan &plan, const TaskRequest &request) {
   if (auto task = openBuilt(plan, request))
-    return task;
+    return withVotingIfArc(std::move(task), request.purpose);
   if (auto task = openArrays(plan, request))
+    return task;
+  if (auto task = openArc(plan, request))
+    return task;
+  if (auto task = openProsqa(plan, request))
     return task;
   if (auto task = openMazes(plan, request))
     return task;
