@@ -110,7 +110,8 @@ private:
   bool isMissingRow(std::string_view line) const {
     if (drawing.empty())
       return !line.empty() && isBlank(line);
-    return drawing.size() < width && (isBlank(line) ? line.size() >= width : line.size() == width);
+    const bool isDamaged = line.size() == width && line.find_first_of("#.") != line.npos;
+    return drawing.size() < width && (isDamaged || (isBlank(line) && line.size() >= width));
   }
 
   void readDrawnRow(std::string_view row) {
@@ -129,17 +130,22 @@ private:
 
   void closeDrawing() {
     std::vector<std::string> rows = std::exchange(drawing, {});
-    const size_t side = std::exchange(width, 0);
-    const bool isRule = rows.size() == 1 && !resemblesMaze(rows[0]);
+    const size_t side = rows.size(), columns = std::exchange(width, 0);
+    const bool isRule = side == 1 && !resemblesMaze(rows[0]);
     if (isRule || std::ranges::all_of(rows, isBlank))
       return;
-    if (rows.size() != side)
+    auto overruns = [&](std::string_view row) {
+      return row.find_first_not_of(' ', side) != row.npos;
+    };
+    if (columns < side || std::ranges::any_of(rows, overruns))
       throw BadLine(fmt::format("the maze that starts on line {} has {} rows and {} columns, but "
                                 "must be square",
-                                drawingLine, rows.size(), side));
+                                drawingLine, side, columns));
     std::string grid;
-    for (const std::string &row : rows) // An editor may have trimmed free cells from its end.
-      grid += row + std::string(side - row.size(), Free);
+    for (std::string &row : rows) {
+      row.resize(side, Free); // An editor may have trimmed spaces from its end, or added some.
+      grid += row;
+    }
     const std::string answer = hasPath(grid) ? grid : "";
     std::ranges::replace(grid, char{Path}, char{Free});
     add(grid, answer, drawingLine);

@@ -87,7 +87,7 @@ TEST(MazeFile, ReadsTablesAsPeopleSaveThem) {
 
 TEST(MazeFile, ReadsDrawings) {
   expectTwoSamples(" S# \n    \n## #\n#G  \n\n S#\n    \n## #\n#G", false);
-  expectTwoSamples("Maze 1\n.S#.\n....\n##.#\n#G..\nMaze 2\n.S#.\n....\n##.#\n#G..\n", false);
+  expectTwoSamples("Maze 1\n.S#.\n....  \n##.#\n#G..\nMaze 2\n.S#.\n....\n##.#\n#G..\n", false);
   expectTwoSamples("# solved\n.S#.\n.oo.\n##o#\n#Go.\n  \n.S#.\n.oo.\n##o#\n#Go.\n", true);
   EXPECT_EQ(read("\n\n   \nS#G\n...\n")[0].line, 3);
 }
