@@ -75,8 +75,8 @@ TEST(MazeFile, ReadsTablesAsPeopleSaveThem) {
   for (const char *form : {
            "source,question,answer,rating\nx,$q,$a,1\nx,$q,$a,1\n",
            "\xEF\xBB\xBF Answer ;QUESTION\r\n$a;$q\r\n;\r\n\r\n$a;$q",
-           "My mazes\n#####\n# a comment\n\"question\"\t\"answer\"\n\"$q\"\t "
-           "\"$a\"\n\"$q\"\t\"$a\"\n",
+           "My mazes\n#####\n# a comment\nquestion\tanswer\n$q\t$a\n$q\t$a\n",
+           "\"question\",\"answer\"\n\"$q\", \"$a\"\n\"$q\",\"$a\"\n",
            "question,answer\n$q,$a\n####\nanswer,question\n$a,$q\n",
            "7,$q,$a\n8,$a,$q\n",
        })

@@ -11,8 +11,8 @@ import pytest
 import safetensors.numpy
 import safetensors.torch
 import torch
-from support.command import Solver
 from support.programs import Compile
+from support.solvers import Solver
 
 Arrays = dict[str, Any]
 

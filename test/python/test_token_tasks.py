@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pytest
 import safetensors.numpy
-from support.command import Solver, json_lines, loop
+from support.commands import json_lines, loop
 from support.programs import Compile
+from support.solvers import Solver
 
 from bench.libraries import ROOT
 

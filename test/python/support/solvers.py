@@ -1,19 +1,9 @@
-"""Runs the `loop` command as a user does."""
+"""Runs one solver on many sets of data, through the `loop` command."""
 
-import json
-import subprocess
 from pathlib import Path
 from typing import Any, NamedTuple
 
-
-def loop(*arguments: object, status: int = 0) -> str:
-    result = subprocess.run(["loop", *map(str, arguments)], capture_output=True, text=True)
-    assert result.returncode == status, result.stderr
-    return result.stdout + result.stderr
-
-
-def json_lines(output: str) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+from support.commands import json_lines, loop
 
 
 class Solver(NamedTuple):
