@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Changes with any change to this header or to the meaning of the plan. */
-#define LOOP_LIBRARY_FORMAT 1
+#define LOOP_LIBRARY_FORMAT 2
 
 /* The one exported symbol, a `const LoopLibrary`. */
 #define LOOP_LIBRARY_SYMBOL "loop_library"

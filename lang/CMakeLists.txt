@@ -50,6 +50,7 @@ add_library(LoopLang STATIC
   States.cpp
   SyntaxError.cpp
   Training.cpp
+  Usage.cpp
   Value.cpp
   ${generated}/LoopLexer.cpp
   ${generated}/LoopParser.cpp

@@ -39,7 +39,6 @@ struct Scope {
 enum class Context { Function, Module, Repeat, BeforeLoop, InLoop, AfterLoop, Train };
 
 struct DeclaredParameter : Parameter {
-  bool trainable = true;
   NodeId initial = 0;
   Span declared;
 };

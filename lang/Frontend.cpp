@@ -2,6 +2,7 @@
 #include "lang/Frontend.h"
 
 #include "lang/Solver.h"
+#include "lang/Usage.h"
 
 #include <algorithm>
 
@@ -48,43 +49,11 @@ void addInputs(Program &program, const std::vector<DeclaredInput> &inputs) {
   }
 }
 
-/// Bounds each input by the smallest table that its tokens index.
-void limitTokens(Program &program, const Routine &routine) {
-  for (const Node &node : routine.nodes) {
-    if (node.op != Op::Gather)
-      continue;
-    const Node *tokens = &routine.nodes[node.operands[1]];
-    while (tokens->op != Op::Input)
-      tokens = &routine.nodes[tokens->operands[0]];
-    int64_t rows = routine.nodes[node.operands[0]].shape[0];
-    int64_t &limit = std::ranges::find(program.inputs, tokens->name, &Input::name)->limit;
-    limit = limit == 0 ? rows : std::min(limit, rows);
-  }
-}
-
-/// The input that a table is looked up by, if it is put to no other use.
-std::string onlyIndex(const Routine &routine, const std::string &table) {
-  auto isTable = [&](NodeId id) {
-    return routine.nodes[id].op == Op::Parameter && routine.nodes[id].name == table;
-  };
-  std::set<std::string> indices;
-  for (const Node &node : routine.nodes)
-    if (std::ranges::any_of(node.operands, isTable)) {
-      bool byInput = node.op == Op::Gather && routine.nodes[node.operands[1]].op == Op::Input;
-      indices.insert(byInput ? routine.nodes[node.operands[1]].name : "");
-    }
-  bool isResult = std::ranges::any_of(routine.outputs, isTable, &Output::value) ||
-                  std::ranges::any_of(routine.states, isTable, &State::initial) ||
-                  std::ranges::any_of(routine.states, isTable, &State::next);
-  return indices.size() == 1 && !isResult ? *indices.begin() : "";
-}
-
 void addDeclarations(Program &program, const Elaboration &mode) {
   const Evaluator &evaluator = mode.evaluator;
   program.parameters.assign(evaluator.parameters.begin(), evaluator.parameters.end());
   addOptions(program, evaluator.options);
   addInputs(program, evaluator.inputs);
-  limitTokens(program, mode.routine);
 }
 
 Program elaborate(const Request &request, Loader &loader) {
@@ -97,6 +66,7 @@ Program elaborate(const Request &request, Loader &loader) {
   Elaboration solve(layout, loader, request.sizes, /*forTraining=*/false);
   addDeclarations(program, solve);
   program.sizes = solve.sizes.values;
+  program.solveHasGradient = !solve.withoutGradient();
   program.solve = std::move(solve.routine);
   std::vector<Output> initialValues;
   for (const DeclaredParameter &parameter : solve.evaluator.parameters)
@@ -111,9 +81,6 @@ Program elaborate(const Request &request, Loader &loader) {
   checkShared(train.evaluator.parameters, solve.evaluator.parameters);
   addDeclarations(program, train);
   program.optimizers = train.training.optimizers;
-  for (Parameter &parameter : program.parameters)
-    if (parameter.optimizer >= 0 && program.optimizers[parameter.optimizer] == "sign_descent")
-      parameter.indexedBy = onlyIndex(train.routine, parameter.name);
   program.train = std::move(train.routine);
   train.evaluator.graph.extractInto(program.settings, train.training.settings);
   return program;
@@ -125,7 +92,9 @@ std::optional<Program> check(const Request &request, std::ostream &errors) {
   Loader loader; // It owns the sources that an error points into.
   try {
     loader.loadMain(request.path);
-    return elaborate(request, loader);
+    Program program = elaborate(request, loader);
+    recordUsage(program);
+    return program;
   } catch (const Error &error) {
     error.print(errors);
     return std::nullopt;

@@ -31,7 +31,7 @@ const Loader::File &Loader::loadPath(const std::string &path, Span importedAt) {
   std::error_code failure;
   std::ifstream stream;
   if (!fs::is_directory(path, failure))
-    stream.open(path, std::ios::binary);
+    stream.open(path == "-" ? "/dev/stdin" : path, std::ios::binary);
   if (!stream.is_open()) {
     Error error(importedAt, "cannot read the file '{}'", path);
     if (importedAt.source)
@@ -43,7 +43,8 @@ const Loader::File &Loader::loadPath(const std::string &path, Span importedAt) {
   std::string contents(limits::fileBytes + 4, '\0');
   stream.read(contents.data(), std::ssize(contents));
   contents.resize(stream.gcount());
-  return load(fs::weakly_canonical(path, failure), Source(path, contents), importedAt);
+  return load(fs::weakly_canonical(path, failure),
+              Source(path == "-" ? "stdin.loop" : path, contents), importedAt);
 }
 
 const Loader::File &Loader::load(const std::string &key, Source source, Span importedAt) {

@@ -115,9 +115,10 @@ struct Routine {
 struct Parameter {
   std::string name;
   Shape shape;
-  bool unit = false;  ///< The optimiser step renormalises its rows.
-  int optimizer = -1; ///< Indexes `Program::optimizers`; -1 if it is not trained.
-  /// For a table under sign descent, the one input that training ever looks it up by. Its gradient
+  bool unit = false;     ///< The optimiser step renormalises its rows.
+  bool trainable = true; ///< False for a buffer.
+  int optimizer = -1;    ///< Indexes `Program::optimizers`; -1 if it is not trained.
+  /// For a table under sign descent, the one input that it is ever looked up by. Its gradient
   /// is then kept as each example's rows, however many rows the table has.
   std::string indexedBy = {};
 };
@@ -131,8 +132,9 @@ struct Input {
   std::string name;
   Shape shape;
   Element element = Element::Float;
-  bool target = false; ///< Given in training only.
-  int64_t limit = 0;   ///< Rows of the smallest table that these tokens index; 0 if none.
+  bool target = false;     ///< Given in training only.
+  bool onlyScored = false; ///< Whether just the loss and the metrics read it.
+  int64_t limit = 0;       ///< Rows of the smallest table that these tokens index; 0 if none.
 };
 
 /// docs/library-format.md says what each routine is for, and lists the settings.
@@ -149,6 +151,7 @@ struct Program {
       initialize;   ///< Outputs each parameter's first value. It reads no parameter and no option.
   Routine settings; ///< Outputs each setting, from options, `step` and `steps`.
   Routine solve;
+  bool solveHasGradient = true; ///< False if that would take a second derivative of attention.
   std::optional<Routine> train;
 };
 

@@ -61,7 +61,8 @@ Elaboration::Elaboration(const Layout &layout, Loader &loader, const SizeList &o
       throw Error(layout.train->keyword.span, "this 'train' block has no loss")
           .help("add 'loss EXPRESSION'");
     training.finish(layout.train->keyword.span, flowLength);
-    checkDerivatives();
+    if (auto what = withoutGradient())
+      throw secondDerivativeOfAttention(layout.train->keyword.span, *what);
   }
   for (const auto &[status, condition] : halts)
     outputs.push_back({OutputKind::Halt, status, condition.node});
@@ -197,18 +198,16 @@ void Elaboration::addRestarts(const Stmt &stmt, Scope &scope) {
                      (rule == "min" ? graph.map("neg", {score}) : score).node});
 }
 
-void Elaboration::checkDerivatives() const {
-  auto check = [&](NodeId node, const std::string &what) {
-    if (graph.dependsOn(node, OnAttentionVjp))
-      throw secondDerivativeOfAttention(layout.train->keyword.span, what);
-  };
+std::optional<std::string> Elaboration::withoutGradient() const {
   for (const StateSlot &state : graph.states)
-    if (state.born == Place::BeforeLoop && state.current)
-      for (const Tensor &value : {state.initial, *state.current})
-        check(value.node, text("the state '{}'", state.name));
+    if (state.born == Place::BeforeLoop && (state.current || !state.local))
+      for (const Tensor &value : {state.initial, state.current.value_or(state.initial)})
+        if (graph.dependsOn(value.node, OnAttentionVjp))
+          return text("the state '{}'", state.name);
   for (const Output &result : results)
-    if (result.kind != OutputKind::Metric)
-      check(result.value, text("'{}'", result.name));
+    if (result.kind != OutputKind::Metric && graph.dependsOn(result.value, OnAttentionVjp))
+      return text("'{}'", result.name);
+  return std::nullopt;
 }
 
 /// x * 0 is NaN if x is NaN or infinite, and zero otherwise.

@@ -16,6 +16,9 @@ public:
   std::vector<Output> solveSettings;
   Routine routine;
 
+  /// A state or a result whose gradient would need a second derivative of attention, if any would.
+  std::optional<std::string> withoutGradient() const;
+
 private:
   template <typename Action>
   void atLine(const Line &line, Action action);
@@ -26,7 +29,6 @@ private:
   void addResult(const Stmt &stmt, Scope &scope, Scope &home);
   void addRestarts(const Stmt &stmt, Scope &scope);
   Tensor anyNonFinite();
-  void checkDerivatives() const;
 
   const Layout &layout;
   Graph &graph;

@@ -136,8 +136,7 @@ void Evaluator::declareParameter(const Stmt &stmt, Scope &scope, Scope &home) {
   }
   graph.here = stmt.name.span;
   define(home, stmt.name, Value(graph.leaf(Op::Parameter, bindingPath, initial.shape)));
-  parameters.push_back({{bindingPath, initial.shape, unit},
-                        stmt.keyword.text != "buffer",
+  parameters.push_back({{bindingPath, initial.shape, unit, stmt.keyword.text != "buffer"},
                         initial.node,
                         stmt.name.span});
 }

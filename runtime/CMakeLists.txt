@@ -65,7 +65,9 @@ add_library(LoopRuntime STATIC
   train/Autograd.cpp
   train/CpuSegment.cpp
   train/GpuSegment.cpp
+  train/Node.cpp
   train/Optimizer.cpp
+  train/Replay.cpp
   train/RowGradient.cpp
   train/Segment.cpp
   train/Trainer.cpp
@@ -87,6 +89,7 @@ else()
   endif()
 endif()
 
+add_subdirectory(api)
 add_subdirectory(task)
 add_subdirectory(cli)
 add_subdirectory(python)

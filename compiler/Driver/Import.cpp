@@ -42,7 +42,7 @@ public:
       : source(source), routine(routine), builder(routine.getLoc(), routine.getContext()),
         values(source.nodes.size()) {
     for (const lang::Parameter &parameter : program.parameters)
-      if (parameter.optimizer >= 0)
+      if (parameter.trainable)
         (parameter.indexedBy.empty() ? trained : trainedByRow).insert(parameter.name);
     for (const lang::Input &input : program.inputs)
       if (input.target)
@@ -284,11 +284,15 @@ OwningOpRef<ModuleOp> importProgram(const lang::Program &program, MLIRContext &c
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
   auto builder = ImplicitLocOpBuilder::atBlockEnd(module->getLoc(), module->getBody());
   auto add = [&](StringRef name, const lang::Routine &routine, bool iterates) {
-    Importer(program, routine, RoutineOp::create(builder, name, name == "train")).run(iterates);
+    Importer(program, routine,
+             RoutineOp::create(builder, name, name == "train" || name == "replay"))
+        .run(iterates);
   };
   add("initialize", program.initialize, false);
   add("settings", program.settings, false);
   add("solve", program.solve, true);
+  if (program.solveHasGradient)
+    add("replay", program.solve, true);
   if (program.train)
     add("train", *program.train, true);
   return module;

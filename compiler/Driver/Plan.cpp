@@ -140,6 +140,7 @@ Object describeProgram(const lang::Program &program, ModuleOp imported) {
     parameters.push_back(Object{{"name", parameter.name},
                                 {"shape", parameter.shape},
                                 {"unit", parameter.unit},
+                                {"trainable", parameter.trainable},
                                 {"optimizer", parameter.optimizer},
                                 {"indexed_by", parameter.indexedBy}});
   for (const lang::Option &option : program.options)
@@ -149,6 +150,7 @@ Object describeProgram(const lang::Program &program, ModuleOp imported) {
                             {"shape", input.shape},
                             {"type", input.element == lang::Element::Token ? "i32" : "f32"},
                             {"target", input.target},
+                            {"only_scored", input.onlyScored},
                             {"limit", input.limit}});
   std::string computation;
   llvm::raw_string_ostream(computation)

@@ -77,6 +77,8 @@ int main(int argc, char **argv) {
     return fail("--report describes kernels, which do not exist before --emit=planned");
   if (emit == Emit::Ptx && target == loop::Target::Cpu)
     target = loop::Target::Cuda;
+  if (output.empty() && source == "-" && emit == Emit::Library)
+    return fail("a program from standard input needs -o LIB.so");
   if (output.empty())
     output = emit == Emit::Library ? (sys::path::stem(source) + ".so").str() : "-";
   if (sys::path::extension(output).equals_insensitive(".loop") ||

@@ -3,6 +3,8 @@
 #include "runtime/checkpoint/Weights.h"
 #include "runtime/support/Error.h"
 
+#include <algorithm>
+
 namespace loop::cli {
 using namespace runtime;
 
@@ -25,13 +27,11 @@ void applyWeights(const std::string &path, Model &model, const Assignments &assi
 Inference::Inference(const SolveFlags &flags, Purpose purpose, bool verbose)
     : assignments(applyFlags(flags.model)),
       model(flags.library, flags.model.seed, assignments, flags.model.placement) {
-  if (!flags.weights && model.plan().train)
-    fail("--weights is required, since solver '{}' is one to train", model.plan().solver);
+  if (!flags.weights && std::ranges::any_of(model.plan().parameters, &Parameter::trainable))
+    fail("--weights is required, since solver '{}' has parameters to train", model.plan().solver);
   task = openTask(model.plan(), {flags.data, purpose, flags.limit});
   if (flags.weights)
     applyWeights(*flags.weights, model, assignments, *task, verbose);
-  else if (verbose && !model.parameters().empty())
-    fmt::print(stderr, "note: with no --weights, the parameters are as the source sets them\n");
 }
 
 } // namespace loop::cli

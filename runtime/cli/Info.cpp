@@ -11,14 +11,13 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Rows = std::vector<std::pair<std::string, std::string>>;
 
-/// Sign descent is for tables with a row for each example, which grow with the data. Buffers
-/// count only in a solver that trains nothing.
+/// Sign descent is for tables with a row for each example, which grow with the data.
 struct ParameterCounts {
   int64_t dense = 0, tables = 0;
 
   explicit ParameterCounts(const Plan &plan) {
     for (const Parameter &parameter : plan.parameters)
-      if (parameter.optimizer || !plan.train)
+      if (parameter.trainable)
         (plan.optimizerOf(parameter) == OptimizerKind::SignDescent ? tables : dense) +=
             parameter.elements();
   }

@@ -22,11 +22,14 @@ Slot::Slot(Executor &executor, int64_t tapeLength)
   halts_ = executor.routine().halts();
 }
 
-void Slot::checkMemory(const Routine &routine, int64_t count, int64_t tapeLength) {
+double Slot::bytesNeeded(const Routine &routine, int64_t tapeLength) {
   auto size = [&](Scope scope) { return static_cast<double>(routine.arenaBytes[scope]); };
-  checkSlotsFit(count * (size(Scope::Slot) + (tapeLength + 2) * size(Scope::State) +
-                         std::max<int64_t>(tapeLength, 1) * size(Scope::Tape)),
-                hostMemoryBytes(), "this machine");
+  return size(Scope::Slot) + (tapeLength + 2) * size(Scope::State) +
+         std::max<int64_t>(tapeLength, 1) * size(Scope::Tape);
+}
+
+void Slot::checkMemory(const Routine &routine, int64_t count, int64_t tapeLength) {
+  checkSlotsFit(count * bytesNeeded(routine, tapeLength), hostMemoryBytes(), "this machine");
 }
 
 Frame Slot::frameAt(int64_t position) const {

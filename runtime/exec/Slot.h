@@ -32,6 +32,7 @@ public:
   /// Keeps what `backward` needs for the last `tapeLength` steps.
   explicit Slot(Executor &executor, int64_t tapeLength = 0);
 
+  static double bytesNeeded(const Routine &routine, int64_t tapeLength);
   /// Refuses `count` slots that the machine has no memory for, before any of it is touched.
   static void checkMemory(const Routine &routine, int64_t count, int64_t tapeLength);
 

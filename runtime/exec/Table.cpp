@@ -51,9 +51,10 @@ void Examples::checkTokens(const Plan &plan, int64_t row) const {
   }
 }
 
-Results::Results(const Routine &routine, int64_t rows)
+Results::Results(const Routine &routine, int64_t rows, bool withStates)
     : readouts(routine.withRole(Role::Readout), rows),
-      metrics(routine.withRole(Role::Metric), rows), states(routine.withRole(Role::State), rows),
+      metrics(routine.withRole(Role::Metric), rows),
+      states(withStates ? routine.withRole(Role::State) : std::vector<Buffer>(), rows),
       halts(routine.withRole(Role::Halt), rows), loss(routine.withRole(Role::Loss), rows) {}
 
 void Results::store(int64_t row, const Frame &from) {

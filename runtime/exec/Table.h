@@ -56,7 +56,7 @@ struct Examples {
 struct Results {
   Table readouts, metrics, states, halts, loss;
 
-  Results(const Routine &routine, int64_t rows);
+  Results(const Routine &routine, int64_t rows, bool withStates = true);
   std::array<Table *, 5> tables() { return {&readouts, &metrics, &states, &halts, &loss}; }
   void store(int64_t row, const Frame &from);
 };

@@ -16,6 +16,9 @@ namespace loop::runtime {
 
 /// The slots are a grid's second axis.
 constexpr int64_t maxSlots = 65535;
+/// Of the free memory. The rest is for the optimiser's temporaries, the libraries' workspaces and
+/// fragmentation.
+constexpr double usableShare = 0.8;
 
 /// A column of [count, 1] that views `values`.
 template <typename T>
@@ -29,23 +32,21 @@ static at::Tensor hostRows(const Column &column, int64_t rows) {
   return at::from_blob(column.row(0), {rows, column.elements()}, scalarType(column.type));
 }
 
-Batch::Batch(const Model &model, bool training, int64_t capacity, int64_t tapeLength)
-    : device_(model.device()),
-      routine_(training ? device_->target().train.value() : device_->target().solve),
-      tapeLength_(tapeLength) {
+Batch::Batch(const Model &model, Mode mode, int64_t capacity, int64_t tapeLength)
+    : device_(model.device()), routine_(device_->target().routine(mode)), tapeLength_(tapeLength) {
   if (capacity < 1 || capacity > maxSlots)
     fail("a GPU takes a batch of 1 to {} examples, not {}", maxSlots, capacity);
   frame_.capacity = frame_.width = capacity;
-  allocate(training);
+  allocate(mode);
 }
 
 /// How many arenas of each scope a batch has, apart from its rings of states and tapes.
-static std::map<Scope, int64_t> copiesOf(bool training, int64_t capacity) {
+static std::map<Scope, int64_t> copiesOf(Mode mode, int64_t capacity) {
   std::map<Scope, int64_t> copies{{Scope::Shared, 1},
                                   {Scope::SharedScratch, 1},
                                   {Scope::Slot, capacity},
                                   {Scope::Scratch, capacity}};
-  if (training)
+  if (mode != Mode::Solve)
     copies.insert({{Scope::SharedGradient, 1},
                    {Scope::SlotGradient, capacity},
                    {Scope::StateGradient, capacity},
@@ -53,9 +54,8 @@ static std::map<Scope, int64_t> copiesOf(bool training, int64_t capacity) {
   return copies;
 }
 
-static double bytesNeeded(const Target &target, bool training, int64_t capacity,
-                          int64_t tapeLength) {
-  const Routine &routine = training ? *target.train : target.solve;
+static double bytesNeeded(const Target &target, Mode mode, int64_t capacity, int64_t tapeLength) {
+  const Routine &routine = target.routine(mode);
   auto size = [&](Scope scope) { return static_cast<double>(routine.arenaBytes[scope]); };
   double temporaries = 0;
   for (const Command &command : routine.phases.entries | std::views::join)
@@ -63,30 +63,30 @@ static double bytesNeeded(const Target &target, bool training, int64_t capacity,
       temporaries = std::max(temporaries, temporaryBytes(*target.kernels[*command.kernel].call));
   double needed = capacity * ((tapeLength + 2) * size(Scope::State) +
                               std::max<int64_t>(tapeLength, 1) * size(Scope::Tape) + temporaries);
-  for (auto [scope, count] : copiesOf(training, capacity))
+  for (auto [scope, count] : copiesOf(mode, capacity))
     needed += count * size(scope);
   return needed;
 }
 
-int64_t Batch::largestFitting(const Model &model, int64_t tapeLength, double share) {
+int64_t Batch::largestFitting(const Model &model, Mode mode, int64_t tapeLength) {
   auto needed = [&](int64_t slots) {
-    return bytesNeeded(model.device()->target(), true, slots, tapeLength);
+    return bytesNeeded(model.device()->target(), mode, slots, tapeLength);
   };
-  const double room = share * model.device()->freeBytes() - needed(0);
+  const double room = usableShare * model.device()->freeBytes() - needed(0);
   return static_cast<int64_t>(std::clamp<double>(room / (needed(1) - needed(0)), 1, maxSlots));
 }
 
-void Batch::allocate(bool training) {
+void Batch::allocate(Mode mode) {
   const int64_t capacity = frame_.capacity, stateCount = tapeLength_ + 2;
   const int64_t tapeCount = std::max<int64_t>(tapeLength_, 1);
-  checkSlotsFit(bytesNeeded(device_->target(), training, capacity, tapeLength_),
-                device_->freeBytes(), device_->name());
+  checkSlotsFit(bytesNeeded(device_->target(), mode, capacity, tapeLength_), device_->freeBytes(),
+                device_->name());
 
   auto arena = [&](Scope scope, int64_t count) {
     return at::zeros({count * routine_.arenaBytes[scope]},
                      at::device(device_->location()).dtype(at::kByte));
   };
-  for (auto [scope, count] : copiesOf(training, capacity))
+  for (auto [scope, count] : copiesOf(mode, capacity))
     frame_.arenas[scope] = arena(scope, count);
   while (std::ssize(states_) < stateCount)
     states_.push_back(arena(Scope::State, capacity));
@@ -168,9 +168,14 @@ void Batch::download(std::span<Table *const> tables, const std::vector<int64_t> 
     hostRows(*column, rows.size(0)).copy_(rows);
 }
 
+float *gradientIn(const at::Tensor &sharedGradients, const Routine &routine,
+                  const std::string &name) {
+  const Buffer *buffer = routine.find(Role::ParameterGradient, name);
+  return buffer ? sharedGradients.data_ptr<float>() + buffer->offset / sizeof(float) : nullptr;
+}
+
 float *Batch::parameterGradient(const std::string &name) const {
-  const Buffer *buffer = routine_.find(Role::ParameterGradient, name);
-  return buffer ? frame_.view(*buffer).data_ptr<float>() : nullptr;
+  return gradientIn(sharedGradients(), routine_, name);
 }
 
 at::Tensor Batch::sharedGradients() const {

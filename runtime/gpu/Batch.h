@@ -19,14 +19,18 @@ struct Passage {
   auto operator<=>(const Passage &) const = default;
 };
 
+/// A parameter's place in a copy of a batch's shared gradients; null if no gradient reaches it.
+float *gradientIn(const at::Tensor &sharedGradients, const Routine &routine,
+                  const std::string &name);
+
 /// Only `download` and `synchronize` wait for the device, and `replay` when it must capture.
 class Batch final : public KernelTimer {
 public:
-  /// Runs `train` or else `solve`, and keeps what backward needs for the last `tapeLength` steps.
-  Batch(const Model &model, bool training, int64_t capacity, int64_t tapeLength = 0);
+  /// Keeps what backward needs for the last `tapeLength` steps.
+  Batch(const Model &model, Mode mode, int64_t capacity, int64_t tapeLength = 0);
 
-  /// The most slots for training that fit in a share of the device's free memory, and at least 1.
-  static int64_t largestFitting(const Model &model, int64_t tapeLength, double share);
+  /// The most slots that fit in the device's free memory with room to spare, and at least 1.
+  static int64_t largestFitting(const Model &model, Mode mode, int64_t tapeLength);
 
   /// One that the routine must have.
   const Buffer &buffer(Role role, const std::string &name) const;
@@ -68,7 +72,7 @@ public:
   std::vector<double> kernelSeconds() const override { return seconds_; }
 
 private:
-  void allocate(bool training);
+  void allocate(Mode mode);
   DeviceFrame frameAt(int64_t position) const;
   Work resolve(Passage passage) const;
   void appendBackward(Work &work, int64_t lastPosition) const;

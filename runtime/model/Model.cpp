@@ -11,10 +11,6 @@
 
 namespace loop::runtime {
 
-static c10::Device locationOf(const Model &model) {
-  return model.device() ? model.device()->location() : at::kCPU;
-}
-
 Model::Model(const std::filesystem::path &library, uint64_t seed, const Assignments &assignments,
              const Placement &placement)
     : library_(std::make_shared<Library>(library)), device_(openDevice(placement, library_)) {
@@ -28,15 +24,28 @@ Model::Model(const std::filesystem::path &library, uint64_t seed, const Assignme
       setOptionOrSetting(name, value);
   Executor(library_, plan().initialize).prepare(bindingsAt(0, totalSteps()));
   for (size_t index = 0; index < parameters_.size(); ++index)
-    parameters_[index] = parameters_[index]
-                             .to(locationOf(*this))
-                             .requires_grad_(plan().parameters[index].optimizer.has_value());
+    parameters_[index] =
+        parameters_[index].to(location()).requires_grad_(plan().parameters[index].trainable);
   for (const auto &[name, value] : assignments)
     if (!isOptionOrSetting(name))
       set(name, value);
 }
 
+Model::Model(const Model &other) = default;
 Model::~Model() = default;
+
+Model Model::with(std::vector<at::Tensor> parameters, std::shared_ptr<Device> device,
+                  uint64_t seed) const {
+  if (parameters.size() != parameters_.size())
+    fail("the program has {} parameters, not {}", parameters_.size(), parameters.size());
+  Model copy(*this);
+  copy.parameters_ = std::move(parameters);
+  copy.device_ = std::move(device);
+  copy.bindings_.seed = seed;
+  return copy;
+}
+
+c10::Device Model::location() const { return device_ ? device_->location() : at::kCPU; }
 
 std::string Model::deviceName() const { return device_ ? device_->name() : "cpu"; }
 
@@ -147,11 +156,11 @@ Bindings Model::bindings(int64_t step) const {
     // Python can put other data behind a leaf.
     const at::Tensor &tensor = parameters_[index];
     const Parameter &parameter = plan().parameters[index];
-    if (tensor.device() != locationOf(*this) || tensor.scalar_type() != at::kFloat ||
+    if (tensor.device() != location() || tensor.scalar_type() != at::kFloat ||
         !tensor.is_contiguous() || tensor.sizes() != parameter.shape ||
         reinterpret_cast<uintptr_t>(tensor.data_ptr()) % LOOP_ALIGNMENT != 0)
       fail("parameter '{}' must stay a dense, aligned f32 tensor of shape {} on {}", parameter.name,
-           parameter.shape, locationOf(*this).str());
+           parameter.shape, location().str());
   }
   int64_t steps = totalSteps();
   return bindingsAt(step == 0 ? steps : step, steps);

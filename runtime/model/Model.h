@@ -5,6 +5,8 @@
 #include "runtime/exec/Bindings.h"
 #include "runtime/model/Settings.h"
 
+#include <c10/core/Device.h>
+
 #include <set>
 
 namespace at {
@@ -22,14 +24,20 @@ public:
   /// options have their new values by the time that the parameters are drawn.
   explicit Model(const std::filesystem::path &library, uint64_t seed = 0,
                  const Assignments &assignments = {}, const Placement &placement = {});
-  Model(const Model &) = delete;
+  /// A copy shares the parameters' memory.
+  Model(const Model &other);
   Model &operator=(const Model &) = delete;
   ~Model();
+
+  /// A copy with its own parameters, which lie on `device`, and its own seed for later draws.
+  Model with(std::vector<at::Tensor> parameters, std::shared_ptr<Device> device,
+             uint64_t seed) const;
 
   const std::shared_ptr<const Library> &library() const { return library_; }
   const Plan &plan() const { return library_->plan(); }
   /// The GPU that it runs on, or null for the CPU.
   const std::shared_ptr<Device> &device() const { return device_; }
+  c10::Device location() const;
   /// Such as "cpu" or "cuda:0".
   std::string deviceName() const;
   Precision precision() const;

@@ -44,9 +44,10 @@ double Settings::optimizerArgument(size_t optimizer, const std::string &name) co
   return value(fmt::format("optimizer.{}.{}", optimizer, name));
 }
 
-int64_t Settings::tapeLength() const {
-  const int64_t all = count("segment_length");
-  return has("gradient_length") ? std::min(all, count("gradient_length")) : all;
+int64_t Settings::tapeLength(std::optional<int64_t> limit) const {
+  if (!limit && has("gradient_length"))
+    limit = count("gradient_length");
+  return std::min(count("segment_length"), limit.value_or(INT64_MAX));
 }
 
 } // namespace loop::runtime

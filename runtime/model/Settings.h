@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace loop::runtime {
@@ -17,8 +18,9 @@ public:
   bool has(const std::string &name) const { return values_.contains(name); }
   int64_t count(const std::string &name) const { return static_cast<int64_t>(value(name)); }
   double optimizerArgument(size_t optimizer, const std::string &name) const;
-  /// How many iterations at the end of a segment have a gradient.
-  int64_t tapeLength() const;
+  /// How many iterations at the end of a segment have a gradient, if the caller or the program
+  /// limits that.
+  int64_t tapeLength(std::optional<int64_t> limit = {}) const;
   int64_t restarts() const { return has("restarts") ? count("restarts") : 1; }
 
 private:

@@ -57,9 +57,12 @@ Examples toExamples(const Plan &plan, const Routine &routine, const Tensors &inp
                     const Tensors &states) {
   Tensors read;
   for (const auto &[name, tensor] : inputs) {
-    if (!findNamed(plan.inputs, name))
+    const Input *declared = findNamed(plan.inputs, name);
+    if (!declared)
       fail("the program has no input '{}'; it has: {}", name,
            fmt::join(namesOf(plan.inputs), ", "));
+    if (tensor.sizes() == declared->shape)
+      fail("input '{}' needs a first axis for the examples, even if there is only one", name);
     if (routine.find(Role::Input, name))
       read[name] = tensor;
   }

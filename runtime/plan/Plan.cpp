@@ -152,6 +152,8 @@ void parseTarget(const Json &json, const Plan &plan, Target &target) {
   target.solve = parseRoutine(routines.at("solve"), target, plan);
   if (routines.contains("train"))
     target.train = parseRoutine(routines.at("train"), target, plan);
+  if (routines.contains("replay"))
+    target.replay = parseRoutine(routines.at("replay"), target, plan);
 }
 
 void parseTables(const Json &json, Plan &plan) {
@@ -159,7 +161,8 @@ void parseTables(const Json &json, Plan &plan) {
     plan.optimizers.push_back(parseEnum<OptimizerKind>(optimizerNames, name));
   for (const Json &entry : json.at("parameters")) {
     Parameter parameter{parseArray(entry), entry.at("unit"), std::nullopt,
-                        entry.value("indexed_by", "")};
+                        entry.value("indexed_by", ""),
+                        entry.value("trainable", entry.at("optimizer") != -1)};
     if (entry.at("optimizer") != -1)
       parameter.optimizer = parseIndex(entry.at("optimizer"), plan.optimizers.size(), "optimiser");
     plan.parameters.push_back(parameter);
@@ -167,7 +170,8 @@ void parseTables(const Json &json, Plan &plan) {
   for (const Json &entry : json.at("options"))
     plan.options[entry.at("name")] = entry.at("default");
   for (const Json &entry : json.at("inputs"))
-    plan.inputs.push_back({parseArray(entry), entry.at("target"), entry.at("limit")});
+    plan.inputs.push_back({parseArray(entry), entry.at("target"), entry.at("limit"),
+                           entry.value("only_scored", false)});
 }
 
 } // namespace
@@ -232,6 +236,10 @@ std::map<std::string, Shape> Routine::draws() const {
       if (!command.draw.empty())
         shapes[command.draw] = buffers[command.buffers.back()].shape;
   return shapes;
+}
+
+const Routine &Target::routine(Mode mode) const {
+  return mode == Mode::Solve ? solve : (mode == Mode::Train ? train : replay).value();
 }
 
 const Routine &Plan::training() const {

@@ -56,6 +56,8 @@ enum class Phase : uint8_t {
 };
 
 enum class ElementType : uint8_t { F32, I32, BF16 };
+/// Which routine examples go through. Replay is inference with a backward pass.
+enum class Mode : uint8_t { Solve, Train, Replay };
 enum class Precision : uint8_t { F32, BF16 };
 enum class Operation : uint8_t { Matmul, Attention, AttentionBackward };
 enum class OptimizerKind : uint8_t { AdamW, AdamAtan2, Muon, SignDescent };
@@ -92,11 +94,13 @@ struct Parameter : Array {
   /// If not empty, the input that picks this table's rows. Their gradient is then that of the input
   /// NAME[], and the table has none.
   std::string indexedBy = {};
+  bool trainable = true; ///< False for a buffer.
 };
 
 struct Input : Array {
   bool target = false;
-  int64_t limit = 0; ///< Tokens lie in [0, limit), unless it is 0.
+  int64_t limit = 0;       ///< Tokens lie in [0, limit), unless it is 0.
+  bool onlyScored = false; ///< Whether just the loss and the metrics read it.
 };
 
 struct Buffer : Array {
@@ -159,7 +163,10 @@ struct Routine {
 struct Target {
   std::vector<Kernel> kernels;
   Routine solve;
-  std::optional<Routine> train;
+  std::optional<Routine> train, replay;
+
+  /// One that it has.
+  const Routine &routine(Mode mode) const;
 };
 
 /// As a target, the CPU's. Its buffers also describe the values that go to and come from a GPU.

@@ -2,6 +2,7 @@
 #include "runtime/checkpoint/Checkpoint.h"
 #include "runtime/cli/CommandLine.h"
 #include "runtime/exec/Threads.h"
+#include "runtime/python/Bindings.h"
 #include "runtime/solve/Slots.h"
 #include "runtime/solve/Solve.h"
 #include "runtime/support/Error.h"
@@ -9,17 +10,11 @@
 #include "runtime/train/Segment.h"
 #include "runtime/train/Trainer.h"
 
-#include <pybind11/functional.h>
-#include <pybind11/stl/filesystem.h>
-#include <torch/csrc/utils/pybind.h>
-
-namespace py = pybind11;
 using namespace py::literals;
 using namespace loop::runtime;
+using loop::raisePendingSignal, loop::WithoutGil;
 
 namespace {
-
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 struct Solution {
   Tensors readouts, metrics;
@@ -32,12 +27,6 @@ Tensors cloned(Tensors tensors) {
   for (auto &[name, tensor] : tensors)
     tensor = tensor.detach().to(at::Device(at::kCPU), tensor.scalar_type(), false, /*copy=*/true);
   return tensors;
-}
-
-void raisePendingSignal() {
-  py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0)
-    throw py::error_already_set();
 }
 
 Solution solveTensors(const Model &model, const Tensors &inputs, const Tensors &states,
@@ -193,6 +182,7 @@ void bindTrainer(py::module_ &module) {
 PYBIND11_MODULE(_runtime, module) {
   module.def("set_threads", setThreadCount, "count"_a);
   module.def("threads", threadCount);
+  loop::bindSolver(module);
   bindModel(module);
 
   py::class_<TensorResults>(module, "Results")
@@ -217,5 +207,5 @@ PYBIND11_MODULE(_runtime, module) {
   module.def("solve", solveTensors, "model"_a, "inputs"_a, "states"_a = Tensors(),
              "batch"_a = py::none(), WithoutGil());
   module.def("segment", runSegment, "model"_a, "inputs"_a, "states"_a = Tensors(), "step"_a = 1,
-             WithoutGil());
+             "gradient_length"_a = py::none(), WithoutGil());
 }

@@ -7,7 +7,8 @@ namespace {
 class GpuSlots final : public Slots {
 public:
   GpuSlots(const Model &model, const Examples &examples, int64_t step, int64_t tapeLength)
-      : Slots(model, examples.size(), step), batch_(model, step != 0, size(), tapeLength),
+      : Slots(model, examples.size(), step),
+        batch_(model, step == 0 ? Mode::Solve : Mode::Train, size(), tapeLength),
         taped_(tapeLength > 0) {
     std::vector<Visit> visits(size());
     for (int64_t row = 0; row < size(); ++row)

@@ -16,7 +16,7 @@ constexpr int64_t stepsPerReplay = 4;
 class Scheduler {
 public:
   explicit Scheduler(const SolveJob &job)
-      : job_(job), routine_(job.model.plan().solve), batch_(job.model, false, job.batch),
+      : job_(job), routine_(job.model.plan().solve), batch_(job.model, Mode::Solve, job.batch),
         seats_(job.batch), seated_(roomFor(job.model, job.feed, job.batch)),
         progress_(
             {batch_.buffer(Role::State, "$status"), batch_.buffer(Role::State, "$iterations")},

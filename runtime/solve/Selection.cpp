@@ -54,7 +54,10 @@ void Selection::announce(int64_t row, const Contest &contest) const {
   Frame frame;
   frame.bind(Scope::Slot, values);
   winner.values.load(0, frame);
-  decide_(row, {contest.iterations, winner.outcome.status, winner.outcome.restart}, frame);
+  decide_(row,
+          {contest.iterations, winner.outcome.status, winner.outcome.restart,
+           winner.outcome.iterations},
+          frame);
 }
 
 } // namespace loop::runtime

@@ -1,20 +1,20 @@
 // A whole batch that its owner iterates by hand, with halting off.
 #pragma once
 
+#include "runtime/exec/BackwardPass.h"
 #include "runtime/exec/KernelTimer.h"
-#include "runtime/exec/Table.h"
 #include "runtime/model/Model.h"
 
 namespace loop::runtime {
 
-class Slots {
+/// Its backward pass comes after `read`.
+class Slots : public BackwardPass {
 public:
   /// Admits each example to a slot of its own. `step` is 0 for the `solve` routine, or else the
   /// optimiser step for `train`. The slots keep what backward needs for the last `tapeLength`
   /// iterations.
   static std::unique_ptr<Slots> admit(const Model &model, const Examples &examples,
                                       int64_t step = 0, int64_t tapeLength = 0);
-  virtual ~Slots() = default;
 
   int64_t size() const { return size_; }
   const Plan &plan() const { return library_->plan(); }
@@ -30,11 +30,6 @@ public:
   virtual void fetch(Table &table) = 0;
   Table states();
   virtual void setStates(const Table &states) = 0;
-
-  /// Runs every backward phase, after `read`.
-  virtual void backward(ExampleGradients &gradients) = 0;
-  /// On the model's device, from the last backward pass; null if no gradient reaches it.
-  virtual float *parameterGradient(const std::string &name) const = 0;
 
 protected:
   Slots(const Model &model, int64_t size, int64_t step);

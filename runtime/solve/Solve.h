@@ -16,7 +16,8 @@ struct Outcome {
   int64_t iterations = 0; ///< Of all the example's restarts.
   /// The first halt that fired, else "capped"; "non-finite" if a readout is. The model owns it.
   std::string_view status;
-  int64_t restart = 0; ///< Which one was chosen.
+  int64_t restart = 0;                   ///< Which one was chosen.
+  int64_t chosenIterations = iterations; ///< Those of that one.
 };
 
 /// Takes an example's readouts and metrics from its frame. Several threads may call it at once.

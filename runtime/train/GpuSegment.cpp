@@ -9,9 +9,6 @@
 namespace loop::runtime {
 namespace {
 
-/// The rest is for the optimiser's temporaries, the libraries' workspaces and fragmentation.
-constexpr double usableShare = 0.8;
-
 int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 class GpuSegment final : public SummedSegment {
@@ -89,15 +86,13 @@ private:
     total_.reset();
     batch_.reset();
     const int64_t most =
-        microBatch_.value_or(Batch::largestFitting(model_, tapeLength, usableShare));
-    batch_.emplace(model_, true, divideUp(rows_, divideUp(rows_, most)), tapeLength);
+        microBatch_.value_or(Batch::largestFitting(model_, Mode::Train, tapeLength));
+    batch_.emplace(model_, Mode::Train, divideUp(rows_, divideUp(rows_, most)), tapeLength);
     tapeLength_ = tapeLength;
   }
 
   float *parameterGradient(const std::string &name) const override {
-    const float *own = batch_->parameterGradient(name);
-    return own ? total_.data_ptr<float>() + (own - batch_->sharedGradients().data_ptr<float>())
-               : nullptr;
+    return gradientIn(total_, model_.device()->target().routine(Mode::Train), name);
   }
 
   int64_t rows_;

@@ -8,6 +8,6 @@ namespace loop::runtime {
 /// Runs `segment_length` iterations and the readout. The node owns the tape of every example, and
 /// passes gradients from the loss and the readouts to the parameters and the float inputs.
 TensorResults runSegment(const Model &model, const Tensors &inputs, const Tensors &states = {},
-                         int64_t step = 1);
+                         int64_t step = 1, std::optional<int64_t> gradientLength = {});
 
 } // namespace loop::runtime

@@ -19,8 +19,8 @@ using Tensors = std::map<std::string, at::Tensor>;
 struct Result {
   Tensors readouts; ///< Gradients flow from these, and from `loss`, to parameters and float inputs.
   Tensors metrics;
-  Tensors states;        ///< Constants. Empty after `solve`.
-  at::Tensor loss;       ///< Each example's. Defined only in training, and if the targets were given.
+  Tensors states;  ///< Constants. Empty after `solve`.
+  at::Tensor loss; ///< Each example's. Defined only in training, and if the targets were given.
   at::Tensor iterations; ///< Each example's count.
   at::Tensor status;     ///< Each example's index into `Solver::statuses`.
 };
@@ -55,16 +55,27 @@ public:
 private:
   friend class Solver;
   struct Impl;
+  Run() = default;
   std::shared_ptr<Impl> impl_;
 };
 
-/// It runs where its parameters are, and its results are there too. Errors are std::runtime_error.
+/// A copy is the same solver. It runs where its parameters are, and its results are there too.
+/// Errors are std::runtime_error.
 class Solver {
 public:
   struct Parameter {
     std::string name;
     at::Tensor value; ///< A leaf that requires a gradient, unless it is a buffer.
+    bool trainable;   ///< False for a buffer.
     bool unit;        ///< Whether its rows are to be normalised after each optimiser step.
+  };
+
+  /// Each with its shape for one example.
+  using Shapes = std::map<std::string, std::vector<int64_t>>;
+  struct Signature {
+    Shapes inputs, readouts, metrics, states;
+    /// The targets that may be left out, at the price of the loss and the metrics.
+    std::vector<std::string> onlyScored;
   };
 
   /// Loads a library, with parameters drawn from `seed`.
@@ -72,8 +83,7 @@ public:
 
   const std::string &name() const;
   std::vector<Parameter> parameters() const;
-  /// The shape, for one example, of each readout or metric in inference or in training.
-  std::map<std::string, std::vector<int64_t>> shapes(const std::string &kind, bool training) const;
+  Signature signature(bool training = false) const;
   /// "running", "capped", "non-finite", then the program's own halts.
   std::vector<std::string> statuses() const;
   /// Whether the program has a `train` block.
@@ -81,16 +91,20 @@ public:
 
   /// The options, and the settings such as `cap`.
   std::map<std::string, double> settings() const;
-  /// Sets either, or a scalar parameter.
+  /// Sets either.
   void set(const std::string &name, double value);
   /// From a run's folder or a safetensors file, as `loop eval --weights` does. Gives its notes.
   std::vector<std::string> loadWeights(const std::filesystem::path &path);
-  /// A file for `loadWeights` and for `loop --weights`.
-  void saveWeights(const std::filesystem::path &path) const;
+  /// A file for `loadWeights` and for `loop --weights`. `parameters` is as in CallOptions.
+  void saveWeights(const std::filesystem::path &path,
+                   const std::vector<at::Tensor> &parameters = {}) const;
   /// Moves the parameters, which are new leaves afterwards.
   void to(c10::Device device);
   /// Divides each row of a `unit` parameter by its norm.
   static void normalize(const at::Tensor &parameter);
+
+  /// For loop's own tests: sends later calls down the GPU path, under a warp simulator.
+  void simulateGpu(const std::filesystem::path &simulator);
 
   /// Iterates each example until it halts.
   Result solve(const Tensors &inputs, const CallOptions &options = {}) const;

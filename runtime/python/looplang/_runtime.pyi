@@ -1,4 +1,4 @@
-"""The C++ runtime, as tests and benchmarks drive it. Internal: it may change without notice.
+"""The C++ runtime, as `looplang`, tests and benchmarks drive it. Internal: it may change without notice.
 
 `inputs` and `states` map names to tensors with one row for each example, of any numeric type and
 on any device. Results come back on the CPU, unless a method says otherwise.
@@ -131,7 +131,13 @@ def solve(
     """Iterates each example until it halts, with at most `batch` in flight: by default 64 on the
     CPU and 768 on a GPU."""
 
-def segment(model: Model, inputs: Tensors, states: Tensors = {}, step: int = 1) -> Results:
+def segment(
+    model: Model,
+    inputs: Tensors,
+    states: Tensors = {},
+    step: int = 1,
+    gradient_length: int | None = None,
+) -> Results:
     """One training segment of `segment_length` iterations, as one autograd node.
 
     Gradients flow from `loss` and `readouts` to `model.parameters()` and to float inputs.
@@ -185,3 +191,62 @@ class Peers:
 
 def run_command(arguments: list[str], peers: Peers = ...) -> int:
     """Runs the `loop` command in this process, and gives its exit status."""
+
+# What follows is <loop/Solver.h>, which documents it.
+
+type Shapes = dict[str, list[int]]
+
+class CallOptions:
+    def __init__(
+        self,
+        training: bool,
+        seed: int,
+        optimizer_step: int,
+        states: Tensors,
+        gradient_length: int | None,
+        parameters: list[Tensor],
+        bf16: bool,
+    ) -> None: ...
+
+class Result:
+    readouts: Tensors
+    metrics: Tensors
+    states: Tensors
+    loss: Tensor | None
+    iterations: Tensor
+    status: Tensor
+
+class Run:
+    def step(self, iterations: int, /) -> None: ...
+    def read(self) -> Result: ...
+
+class Parameter:
+    name: str
+    value: Tensor
+    trainable: bool
+    unit: bool
+
+class Signature:
+    inputs: Shapes
+    readouts: Shapes
+    metrics: Shapes
+    states: Shapes
+    only_scored: list[str]
+
+class Solver:
+    def __init__(self, library: str | os.PathLike[str], seed: int, /) -> None: ...
+    def name(self) -> str: ...
+    def parameters(self) -> list[Parameter]: ...
+    def signature(self, training: bool, /) -> Signature: ...
+    def statuses(self) -> list[str]: ...
+    def trains(self) -> bool: ...
+    def settings(self) -> dict[str, float]: ...
+    def set(self, name: str, value: float, /) -> None: ...
+    def load_weights(self, path: str | os.PathLike[str], /) -> list[str]: ...
+    def save_weights(self, path: str | os.PathLike[str], parameters: list[Tensor], /) -> None: ...
+    @staticmethod
+    def normalize(parameter: Tensor, /) -> None: ...
+    def simulate_gpu(self, simulator: str | os.PathLike[str], /) -> None: ...
+    def solve(self, inputs: Tensors, options: CallOptions, /) -> Result: ...
+    def init(self, inputs: Tensors, options: CallOptions, /) -> Run: ...
+    def segment(self, inputs: Tensors, options: CallOptions, /) -> Result: ...
