@@ -11,6 +11,7 @@ from looplang import _runtime as runtime
 from bench.cpu_table import CpuTable
 from bench.geodesic_table import GeodesicTable
 from bench.gpu_table import GpuTable
+from bench.interface_table import InterfaceTable
 from bench.libraries import add_libraries_flag, open_libraries
 from bench.rows import CPU_ROWS, GPU_ROWS, Row
 from bench.table import Table
@@ -57,6 +58,9 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--geodesic", action="store_true", help="time loop's geodesic kernels, and not PyTorch"
     )
+    parser.add_argument(
+        "--python", action="store_true", help="time looplang beside the command, and not PyTorch"
+    )
     parser.add_argument("--repeats", type=positive, default=9, help="turns for each rival")
     parser.add_argument("--threads", type=positive, default=runtime.threads())
     add_libraries_flag(parser)
@@ -83,7 +87,9 @@ def main() -> None:
     warnings.filterwarnings("ignore", "TypedStorage is deprecated")  # From Inductor's autotuner.
     warnings.filterwarnings("ignore", "TensorFloat32")  # Off on purpose: f32 means f32.
     runtime.set_threads(arguments.threads)
-    kind = GeodesicTable if arguments.geodesic else GpuTable if on_gpu else CpuTable
+    kind: type[Table] = GpuTable if on_gpu else CpuTable
+    if arguments.geodesic or arguments.python:
+        kind = GeodesicTable if arguments.geodesic else InterfaceTable
     with open_libraries(arguments.libraries) as libraries:
         table = kind(target, libraries, arguments.repeats)
         sys.exit(0 if print_table(table, sorted(chosen, key=rows.index)) else 1)

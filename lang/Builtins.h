@@ -73,8 +73,6 @@ BuiltinTable solverBuiltins();
 
 const std::map<std::string, Builtin> &allBuiltins();
 
-Error secondDerivativeOfAttention(Span span, std::string_view what);
-
 /// A draw of the shape in argument 0, with the lifetime in argument 1.
 Tensor draw(const Call &call, Op distribution);
 Tensor draw(Evaluator &evaluator, Op distribution, const Shape &shape, std::string_view per);

@@ -36,16 +36,13 @@ Value vjp(const Call &call) {
   Graph &graph = call.graph;
   Tensor point = call.floats(1);
   Tensor x = graph.add(Op::Watch, {point}, point.shape).as(point.rows), y = callWith(call, 0, x);
-  if (graph.dependsOn(y.node, OnAttentionVjp))
-    throw secondDerivativeOfAttention(call[0].span, "this function's result");
-  int64_t attends = graph.addedSince(x, Op::Attention);
   return call.evaluator.makeFunction("pullback", [=, made = call.span](const Call &pull) {
     if (pull.graph.node(x).place == Place::InLoop && pull.graph.place != Place::InLoop)
       throw Error(pull.span, "a pullback from inside the loop cannot be called after it")
           .note(made, "it is made here");
     Tensor gradient = pull.floats(0);
     checkGradient(gradient, y, pull[0].span);
-    return pull.graph.add(Op::Vjp, {x, y, gradient}, x.shape, {}, {}, {attends});
+    return pull.graph.add(Op::Vjp, {x, y, gradient}, x.shape);
   });
 }
 
@@ -55,15 +52,13 @@ Value withGradient(const Call &call) {
   Override inRule(call.evaluator.ruleStates, std::set<const StateSlot *>());
   Tensor outgoing = callWith(call, 1, incoming);
   checkGradient(outgoing, value, call[1].span);
+  // Where autograd would have no gradient at all, a backward phase has zeros.
+  Tensor largest = graph.reduce("max", graph.map("abs", {incoming}), {});
+  outgoing = graph.map("select", {largest, outgoing, graph.constant(0)});
   return graph.add(Op::WithGradient, {value, incoming, outgoing}, value.shape).as(value.rows);
 }
 
 } // namespace
-
-Error secondDerivativeOfAttention(Span span, std::string_view what) {
-  return Error(span, "{} depends on a vjp through attention, which has no second derivative", what)
-      .help("put the pullback's result in stop_gradient(...), or use finite differences");
-}
 
 BuiltinTable gradientBuiltins() {
   return {

@@ -29,8 +29,9 @@ void expandFlow(Stmt &loop, const Identifier &time, const Identifier &interval,
                    {line(StmtKind::Let, "let", time, timeAt(now)),
                     line(StmtKind::Let, "let", interval,
                          binary("-", timeAt(next), makeExpr(ExprKind::Name, time)))});
+  // Under its own keyword, so that a variant's `halt finished` does not replace it.
   loop.body.push_back(
-      line(StmtKind::Halt, "halt", word("finished"), binary(">=", next, loop.value)));
+      line(StmtKind::Halt, "flow", word("finished"), binary(">=", next, loop.value)));
 }
 
 } // namespace loop::lang

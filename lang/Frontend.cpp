@@ -66,7 +66,6 @@ Program elaborate(const Request &request, Loader &loader) {
   Elaboration solve(layout, loader, request.sizes, /*forTraining=*/false);
   addDeclarations(program, solve);
   program.sizes = solve.sizes.values;
-  program.solveHasGradient = !solve.withoutGradient();
   program.solve = std::move(solve.routine);
   std::vector<Output> initialValues;
   for (const DeclaredParameter &parameter : solve.evaluator.parameters)

@@ -22,17 +22,9 @@ unsigned ownDependence(const Node &node) {
     return node.name == "example_key" || node.name == "stratum" ? OnExample
            : node.name == "shared_key"                          ? OnSharedDraw
                                                                 : OnStep;
-  case Op::Vjp:
-    return node.integers[0] != 0 ? OnAttentionVjp : Dependence{};
   default:
     return 0;
   }
-}
-
-/// Of those operands that pass on a value but take no gradient, the ones that users can ask for.
-bool stopsGradient(const Node &node, size_t operand) {
-  return (node.op == Op::Surrogate && operand == 0) ||
-         (node.op == Op::WithGradient && operand == 2);
 }
 
 /// Leaves other than states are the same everywhere, and so are tokens: only inputs supply them.
@@ -86,8 +78,8 @@ Tensor Graph::append(Node node) {
   node.place = placeOf(node, place);
   node.position = reportedAt.value_or(here).position();
   unsigned dependence = ownDependence(node);
-  for (size_t i = 0; i < node.operands.size(); ++i)
-    dependence |= dependences[node.operands[i]] & (stopsGradient(node, i) ? ~OnAttentionVjp : ~0U);
+  for (NodeId operand : node.operands)
+    dependence |= dependences[operand];
   dependences.push_back(dependence);
   nodes.push_back(std::move(node));
   return tensor(static_cast<NodeId>(nodes.size() - 1));
@@ -217,10 +209,6 @@ Tensor Graph::window(const Tensor &x, int64_t axis, int64_t offset, int64_t size
 Tensor Graph::draw(Op op, const std::string &name, const Tensor &key, const Tensor &counter,
                    const Shape &shape) {
   return add(op, {key, counter}, shape, drawNames.claim(name));
-}
-
-bool Graph::addedSince(const Tensor &x, Op op) const {
-  return std::ranges::find(nodes.begin() + x.node, nodes.end(), op, &Node::op) != nodes.end();
 }
 
 void Graph::forbid(unsigned forbidden, const Tensor &x, Span span, std::string_view rule) const {

@@ -16,15 +16,14 @@ enum Dependence : unsigned {
   OnState = 8,
   OnStep = 16,
   OnSharedDraw = 32,
-  /// Through its gradient too, which would need a second derivative of attention.
-  OnAttentionVjp = 64,
 };
 
 /// A variable. The loop carries those from before it, unless they are local and it leaves them
 /// alone.
 struct StateSlot {
   std::string name;
-  Tensor initial; ///< Its row type holds for every later value.
+  Tensor initial;
+  RowType rows; ///< What every value must be.
   Span declared;
   Place born = Place::BeforeLoop;
   bool local = false;                 ///< Made in a function, which can assign it there and then.
@@ -74,10 +73,6 @@ public:
   Tensor draw(Op op, const std::string &name, const Tensor &key, const Tensor &counter,
               const Shape &shape);
 
-  /// Whether a node with this op has been added since `x`.
-  bool addedSince(const Tensor &x, Op op) const;
-  bool dependsOn(NodeId id, Dependence dependence) const { return dependences[id] & dependence; }
-
   /// Refuses a shape that is empty or too large.
   int64_t countElements(const Shape &shape) const;
   Shape commonShape(const std::vector<Tensor> &operands) const;
@@ -96,7 +91,8 @@ public:
   Tensor carryOut(const Tensor &x, const std::string &name);
 
   /// After the loop, does an iteration's work for `x` again, from `start` in place of `state` and
-  /// with the other states as the loop left them. Gives none if `x` does not depend on `state`.
+  /// with the other states as the loop left them. It ignores the truncation of inner loops. Gives
+  /// none if `x` does not depend on `state`.
   std::optional<Tensor> rerun(const Tensor &x, const StateSlot &state, const Tensor &start);
 
   /// Copies the outputs and the carried states, with the nodes they need, in order of place.

@@ -92,6 +92,8 @@ std::vector<Line> linesOf(size_t level, Layout &layout) {
   }
   if (loop && loop->value)
     layout.loop = {loop, Context::InLoop, level, level};
+  if (loop && loop->keyword.text == "flow")
+    layout.flow = layout.loop;
   if (loop && !layout.loop)
     throw Error(loop->keyword.span, "this loop has no cap")
         .help("write 'iterate at most N { ... }'");
@@ -218,7 +220,8 @@ private:
       added.insert(line.stmt);
       if (!fixed && !hasOwnLoop && (kind == StmtKind::Let || kind == StmtKind::Function))
         loose.insert(line.stmt);
-      (kind == StmtKind::Geometry ? merged : appended).push_back(line);
+      bool comesFirst = kind == StmtKind::Geometry || line.stmt->keyword.text == "inject";
+      (comesFirst ? merged : appended).push_back(line);
     }
     for (size_t i = 0; i < inherited.size(); ++i) {
       if (auto found = replacements.find(i); found != replacements.end())

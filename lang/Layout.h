@@ -22,6 +22,7 @@ struct Layout {
   std::vector<const Stmt *> solvers; ///< Each extends the one before it.
   std::vector<Line> lines;           ///< In order of execution.
   std::optional<Line> loop;          ///< The `iterate` that gives the cap.
+  std::optional<Line> flow;          ///< The last `flow`, which gives a segment's length.
   const Stmt *train = nullptr;       ///< The last `train` block.
 
   /// Adds to an error at `level` the `extends` clauses that lead there.

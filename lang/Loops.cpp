@@ -30,7 +30,7 @@ void Evaluator::unroll(const Stmt &repeat, Context context, Scope &scope) {
   for (size_t i = 0; !assigned.empty() && i < graph.states.size(); ++i) {
     if (StateSlot &state = graph.states[i]; assigned.contains(&state)) {
       Tensor &value = state.at(graph.place);
-      value = graph.add(Op::Surrogate, {value}, value.shape).as(value.rows);
+      value = graph.add(Op::Surrogate, {value}, value.shape, "truncation").as(value.rows);
     }
   }
   if (assignedStates)
@@ -66,7 +66,7 @@ Value Evaluator::evaluateLoopMap(const Expr &expr, Scope &scope) {
     if (argument.shape != state->initial.shape)
       throw Error(call[0].span, "the state '{}' has shape {}, but this has shape {}", start.text,
                   spell(state->initial.shape), spell(argument.shape));
-    if (auto error = geometry.mismatch(argument, state->initial.rows, call[0].span,
+    if (auto error = geometry.mismatch(argument, state->rows, call[0].span,
                                        text("the argument of '{}'", call.callee)))
       throw *error;
     std::optional<Tensor> again = graph.rerun(x, *state, argument);

@@ -55,9 +55,9 @@ enum class Op {
 
   // Gradients. Each result has the shape of the first operand.
   Surrogate,    ///< (value) stops the gradient; (value, twin), of one shape, sends it to the twin.
+                ///< Its `name` is "truncation" if a `repeat` made it.
   Watch,        ///< (x): the same value, as the point at which a function is differentiated.
-  Vjp,          ///< (watched x, y, g): the gradient of x if g is that of y. `integers[0]` is 1 if
-                ///< attention lies between them.
+  Vjp,          ///< (watched x, y, g): the gradient of x if g is that of y.
   Cotangent,    ///< (value): its gradient. Only the third operand of a WithGradient depends on one.
   WithGradient, ///< (value, its cotangent, g): the same value, which passes g on as its gradient.
 
@@ -151,7 +151,6 @@ struct Program {
       initialize;   ///< Outputs each parameter's first value. It reads no parameter and no option.
   Routine settings; ///< Outputs each setting, from options, `step` and `steps`.
   Routine solve;
-  bool solveHasGradient = true; ///< False if that would take a second derivative of attention.
   std::optional<Routine> train;
 };
 

@@ -46,23 +46,24 @@ Elaboration::Elaboration(const Layout &layout, Loader &loader, const SizeList &o
       });
 
   std::vector<Output> outputs;
-  std::optional<Tensor> flowLength;
+  auto lengthOf = [&](const Stmt &loop, Scope &scope) {
+    return countSetting(graph, evaluator.evaluate(*loop.value, scope),
+                        loop.keyword.text == "flow" ? "count" : "at most");
+  };
   atLine(*layout.loop, [&](const Stmt &loop, Scope &scope) {
     outputs.push_back({OutputKind::Halt, "non-finite", anyNonFinite().node});
-    bool isFlow = loop.keyword.text == "flow";
-    Tensor cap =
-        countSetting(graph, evaluator.evaluate(*loop.value, scope), isFlow ? "count" : "at most");
-    solveSettings.insert(solveSettings.begin(), {OutputKind::Setting, "cap", cap.node});
-    if (isFlow)
-      flowLength = cap;
+    solveSettings.insert(solveSettings.begin(),
+                         {OutputKind::Setting, "cap", lengthOf(loop, scope).node});
   });
+  std::optional<Tensor> flowLength;
+  if (layout.flow)
+    atLine(*layout.flow,
+           [&](const Stmt &flow, Scope &scope) { flowLength = lengthOf(flow, scope); });
   if (forTraining) {
     if (!loss)
       throw Error(layout.train->keyword.span, "this 'train' block has no loss")
           .help("add 'loss EXPRESSION'");
     training.finish(layout.train->keyword.span, flowLength);
-    if (auto what = withoutGradient())
-      throw secondDerivativeOfAttention(layout.train->keyword.span, *what);
   }
   for (const auto &[status, condition] : halts)
     outputs.push_back({OutputKind::Halt, status, condition.node});
@@ -196,18 +197,6 @@ void Elaboration::addRestarts(const Stmt &stmt, Scope &scope) {
   Tensor score = graph.scalar(judged, "a restart's score");
   results.push_back({OutputKind::Metric, "restart.score",
                      (rule == "min" ? graph.map("neg", {score}) : score).node});
-}
-
-std::optional<std::string> Elaboration::withoutGradient() const {
-  for (const StateSlot &state : graph.states)
-    if (state.born == Place::BeforeLoop && (state.current || !state.local))
-      for (const Tensor &value : {state.initial, state.current.value_or(state.initial)})
-        if (graph.dependsOn(value.node, OnAttentionVjp))
-          return text("the state '{}'", state.name);
-  for (const Output &result : results)
-    if (result.kind != OutputKind::Metric && graph.dependsOn(result.value, OnAttentionVjp))
-      return text("'{}'", result.name);
-  return std::nullopt;
 }
 
 /// x * 0 is NaN if x is NaN or infinite, and zero otherwise.

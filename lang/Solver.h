@@ -16,9 +16,6 @@ public:
   std::vector<Output> solveSettings;
   Routine routine;
 
-  /// A state or a result whose gradient would need a second derivative of attention, if any would.
-  std::optional<std::string> withoutGradient() const;
-
 private:
   template <typename Action>
   void atLine(const Line &line, Action action);

@@ -179,13 +179,13 @@ void Evaluator::assign(const Stmt &stmt, Scope &scope) {
                 spell(shape), spell(next.shape))
         .note(state->declared, "its first value sets the shape")
         .help("give it a first value of the full shape, or use broadcast(...) here");
-  if (auto error = geometry.mismatch(next, state->initial.rows, stmt.value->span,
+  if (auto error = geometry.mismatch(next, state->rows, stmt.value->span,
                                      text("the next value of '{}'", name)))
     throw error->note(state->declared, text("'{}' is declared so here", name));
   if (assignedStates)
     assignedStates->insert(state);
   if (graph.place == Place::BeforeLoop)
-    state->initial = next.as(state->initial.rows);
+    state->initial = next;
   else
     state->current = next;
 }

@@ -7,7 +7,7 @@ namespace loop::lang {
 
 StateSlot &Graph::addState(const std::string &name, const Tensor &initial, Span declared,
                            bool local) {
-  StateSlot &state = states.emplace_back(stateNames.claim(name), initial, declared,
+  StateSlot &state = states.emplace_back(stateNames.claim(name), initial, initial.rows, declared,
                                          local ? place : Place::BeforeLoop, local);
   if (state.born != Place::BeforeLoop)
     state.current = initial;
@@ -20,9 +20,9 @@ Tensor Graph::read(StateSlot &state) {
   if (place == Place::BeforeLoop || (place == Place::AfterLoop && state.local && !state.current))
     return state.initial;
   if (place == Place::AfterLoop)
-    return leaf(Op::Final, state.name, state.initial.shape).as(state.initial.rows);
+    return leaf(Op::Final, state.name, state.initial.shape).as(state.rows);
   if (!state.current)
-    state.current = leaf(Op::State, state.name, state.initial.shape).as(state.initial.rows);
+    state.current = leaf(Op::State, state.name, state.initial.shape).as(state.rows);
   return *state.current;
 }
 
@@ -59,6 +59,8 @@ std::optional<Tensor> Graph::rerun(const Tensor &x, const StateSlot &state, cons
       StateSlot &found = *std::ranges::find(states, node.name, &StateSlot::name);
       reached |= &found == &state;
       copies[id] = (&found == &state ? start : read(found)).node;
+    } else if (node.op == Op::Surrogate && node.name == "truncation") {
+      copies[id] = copies.at(node.operands[0]);
     } else {
       for (NodeId &operand : node.operands)
         operand = copies.at(operand);

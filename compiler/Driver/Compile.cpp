@@ -7,6 +7,7 @@
 #include "compiler/Driver/Pipeline.h"
 #include "compiler/Driver/Plan.h"
 #include "compiler/Driver/Report.h"
+#include "compiler/Transforms/Derivatives.h"
 #include "lang/Print.h"
 
 #include "mlir/IR/Threading.h"
@@ -26,6 +27,24 @@ constexpr size_t cpuJobs = 8;
 
 /// A checked program is valid, so a pass that fails is the compiler's fault. It has said how.
 Error passFailure() { return llvm::createStringError("internal error; please report it"); }
+
+/// Only `replay` can be done without.
+Error refuseUnderivable(ModuleOp module) {
+  for (RoutineOp routine : llvm::make_early_inc_range(module.getOps<RoutineOp>())) {
+    auto location = routine->getAttrOfType<LocationAttr>(underivableAttrName);
+    if (location && routine.getSymName() == "replay") {
+      routine.erase();
+    } else if (location) {
+      auto place = location.findInstanceOf<FileLineColLoc>();
+      return llvm::createStringError(
+          llvm::formatv("{0}:{1}:{2}: this vjp's result is differentiated, but it passes through "
+                        "attention, which has no second derivative\nhelp: put the result in "
+                        "stop_gradient(...), or use finite differences",
+                        place.getFilename().getValue(), place.getLine(), place.getColumn()));
+    }
+  }
+  return Error::success();
+}
 
 Stage lastStage(Emit emit) {
   switch (emit) {
@@ -81,7 +100,12 @@ public:
   Error run(const lang::Program &program) {
     OwningOpRef<ModuleOp> common = importProgram(program, context);
     llvm::json::Object plan = describeProgram(program, *common);
-    if (failed(lower(*common)))
+    const Stage last = lastStage(options.emit), fork = std::min(last, Stage::Differentiated);
+    if (failed(runPipeline(*common, Stage::Imported, fork, {options.fuse, {}})))
+      return passFailure();
+    if (Error error = refuseUnderivable(*common))
+      return error;
+    if (failed(lower(*common, fork, last)))
       return passFailure();
     if (options.report)
       printReport(*chosen().module, llvm::outs());
@@ -105,10 +129,7 @@ private:
   Variant &variant(Target target) { return variants[llvm::to_underlying(target)]; }
   Variant &chosen() { return variant(options.target); }
 
-  LogicalResult lower(ModuleOp common) {
-    Stage last = lastStage(options.emit), fork = std::min(last, Stage::Differentiated);
-    if (failed(runPipeline(common, Stage::Imported, fork, {options.fuse, {}})))
-      return failure();
+  LogicalResult lower(ModuleOp common, Stage fork, Stage last) {
     return success(llvm::all_of(variants, [&](Variant &variant) {
       if (options.emit < Emit::Plan && &variant != &chosen())
         return true;

@@ -270,7 +270,7 @@ private:
   ImplicitLocOpBuilder builder;
   std::vector<Value> values;
   SmallVector<std::unique_ptr<Block>> rules; ///< Those that are open, innermost last.
-  uint64_t marks = 0;
+  uint64_t marks = 1;
   DenseMap<Value, unsigned> viewDepths;
   llvm::StringSet<> trained, trainedByRow, targets;
   llvm::StringMap<Value> currents, finals;
@@ -291,8 +291,7 @@ OwningOpRef<ModuleOp> importProgram(const lang::Program &program, MLIRContext &c
   add("initialize", program.initialize, false);
   add("settings", program.settings, false);
   add("solve", program.solve, true);
-  if (program.solveHasGradient)
-    add("replay", program.solve, true);
+  add("replay", program.solve, true);
   if (program.train)
     add("train", *program.train, true);
   return module;

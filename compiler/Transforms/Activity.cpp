@@ -35,7 +35,9 @@ DenseSet<Value> findActiveValues(RoutineOp routine) {
       connect(store.getValue(), declarationOf(store.getBuffer()));
     for (OpOperand &operand : op->getOpOperands())
       if (carriesGradient(operand))
-        connect(operand.get(), op->getResult(0));
+        for (Value result :
+             isa<row::AttentionOp>(op) ? op->getResults().take_front() : op->getResults())
+          connect(operand.get(), result);
   });
 
   DenseSet<Value> active = reachable(routine, {Role::Parameter, Role::Input}, forward);

@@ -5,6 +5,10 @@
 
 namespace loop {
 
+/// The routine's attribute for the location of a `row.attention_backward` that it would have to
+/// differentiate. A routine that has it is unusable.
+constexpr llvm::StringLiteral underivableAttrName = "underivable";
+
 /// Whether any gradient reaches this operand from its op's result.
 bool carriesGradient(mlir::OpOperand &operand);
 

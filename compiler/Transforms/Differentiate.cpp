@@ -115,6 +115,11 @@ private:
                   LoadOp::create(builder, isNext ? routine.nextOf(buffer) : buffer));
       return;
     }
+    if (isa<row::AttentionBackwardOp>(op)) {
+      if (llvm::any_of(op->getResults(), [&](Value result) { return gradients.contains(result); }))
+        routine->setAttr(underivableAttrName, op->getLoc());
+      return;
+    }
     Value gradient = gradients.lookup(op->getResult(0));
     if (!gradient)
       return;

@@ -25,8 +25,18 @@ Expr norm(Expr x) {
   return select(zero, 0, sqrt(select(zero, 1, squared)));
 }
 
+/// A stand-in for a value whose derivative in x is `slope`.
+using Tangent = Expr (*)(Expr x, Expr slope);
+
+Expr firstOrder(Expr x, Expr slope) { return slope.surrogate() * x; }
+
+/// In the gradient that `row.vjp` writes, this slope has derivatives of its own.
+Expr anyOrder(Expr x, Expr slope) {
+  return x.broadcast(slope.shape()).withGradient([&](Expr gradient) { return gradient * slope; });
+}
+
 /// sin(sW) / sin W, for W = acos c strictly between 0 and pi.
-Expr arcWeight(Expr c, Expr s) {
+Expr arcWeight(Expr c, Expr s, Tangent tangent) {
   Expr angle = c.map(Function::Acos), inverseSine = 1 / sin(angle);
   Expr weight = sin(s * angle) * inverseSine;
 
@@ -37,10 +47,10 @@ Expr arcWeight(Expr c, Expr s) {
                 (1 + (4 - square) * 0.4 * x * (1 + (9 - square) * (1.0 / 7) * x));
   Expr byC = select(x < 0.01, series, (weight * c - s * cosine) * inverseSine * inverseSine);
   Expr byS = angle * cosine * inverseSine;
-  return weight.surrogate(byC.surrogate() * c + byS.surrogate() * s);
+  return weight.surrogate(tangent(c, byC) + tangent(s, byS));
 }
 
-Expr slerp(Expr from, Expr to, Expr s) {
+Expr slerp(Expr from, Expr to, Expr s, Tangent tangent) {
   constexpr double epsilon = 1e-6;
   Expr c = from.dot(to), rest = 1 - s;
   Expr onArc = c.map(Function::Abs) <= 1 - epsilon;
@@ -50,8 +60,8 @@ Expr slerp(Expr from, Expr to, Expr s) {
   Expr vanishes = squared < epsilon * epsilon;
   Expr scale = inverseNorm(select(vanishes, from.dot(from), squared), epsilon);
   // Near the antipode the blend is tiny and its scale huge, so it is scaled whole.
-  return select(onArc, arcWeight(safeC, rest), select(vanishes, scale, 0)) * from +
-         select(onArc, arcWeight(safeC, s), 0) * to +
+  return select(onArc, arcWeight(safeC, rest, tangent), select(vanishes, scale, 0)) * from +
+         select(onArc, arcWeight(safeC, s, tangent), 0) * to +
          select(onArc, 0, select(vanishes, 0, scale)) * blend;
 }
 
@@ -89,14 +99,16 @@ Expr transport(Expr from, Expr to, Expr tangent) {
   return tangent - to.dot(tangent) / max(0.5 * middle.dot(middle), 1e-12) * middle;
 }
 
-Value expand(Operation *op) {
+Value expand(Operation *op, bool isWatched) {
   ImplicitLocOpBuilder builder(geo::markGeodesic(op->getLoc()), op);
   auto in = llvm::map_to_vector(op->getOperands(), [&](Value v) { return Expr(builder, v); });
   return llvm::TypeSwitch<Operation *, Value>(op)
       .Case([&](geo::RetractOp retract) {
         return inverseNorm(in[0].dot(in[0]), retract.getEpsilon().convertToDouble()) * in[0];
       })
-      .Case([&](geo::SlerpOp) { return slerp(in[0], in[1], in[2]); })
+      .Case([&](geo::SlerpOp) {
+        return slerp(in[0], in[1], in[2], isWatched ? anyOrder : firstOrder);
+      })
       .Case([&](geo::ExpOp) { return expMap(in[0], in[1]); })
       .Case([&](geo::LogOp) { return logMap(in[0], in[1]); })
       .Case([&](geo::TransportOp) { return transport(in[0], in[1], in[2]); })
@@ -107,10 +119,19 @@ Value expand(Operation *op) {
 
 struct ExpandGeometry : impl::ExpandGeometryBase<ExpandGeometry> {
   void runOnOperation() override {
-    getOperation().walk([](Operation *op) {
+    DenseSet<Value> watched;
+    getOperation().walk([&](Operation *op) {
+      bool isWatched = isa<row::WatchOp>(op) || llvm::any_of(op->getOperands(), [&](Value v) {
+                         return watched.contains(v);
+                       });
+      if (isWatched && !isa<geo::GeoDialect>(op->getDialect()))
+        watched.insert(op->result_begin(), op->result_end());
       if (!isa<geo::GeoDialect>(op->getDialect()))
         return;
-      op->getResult(0).replaceAllUsesWith(expand(op));
+      Value result = expand(op, isWatched);
+      if (isWatched)
+        watched.insert(result);
+      op->getResult(0).replaceAllUsesWith(result);
       op->erase();
     });
   }

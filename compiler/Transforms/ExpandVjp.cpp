@@ -43,8 +43,14 @@ Value expand(row::VjpOp op, ArrayRef<OpOperand *> operands) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   DenseMap<Value, Value> gradients = {{op.getOutput(), op.getGradient()}};
   for (OpOperand *operand : llvm::reverse(operands)) {
-    builder.setLoc(operand->getOwner()->getLoc());
-    row::Expr part = pullBack(builder, *operand, gradients.at(operand->getOwner()->getResult(0)));
+    Operation *owner = operand->getOwner();
+    if (isa<row::AttentionBackwardOp>(owner)) {
+      op->getParentOfType<RoutineOp>()->setAttr(underivableAttrName, owner->getLoc());
+      break;
+    }
+    // If attention's gradient is differentiated, the `vjp` is what to point at.
+    builder.setLoc(isa<row::AttentionOp>(owner) ? op.getLoc() : owner->getLoc());
+    row::Expr part = pullBack(builder, *operand, gradients.at(owner->getResult(0)));
     Value &sum = gradients[operand->get()];
     sum = sum ? part.lift(sum) + part : part;
   }

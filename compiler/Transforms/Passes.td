@@ -50,7 +50,8 @@ def Differentiate : Pass<"loop-differentiate", "::loop::RoutineOp"> {
     what contractions read and write; other row work is done again. Only values on a path from a
     parameter or a float input to the loss or a readout get a gradient.
 
-    In every routine, it leaves no `row.surrogate` and no `row.with_gradient`.
+    Where it would need a second derivative of attention, it marks the routine `underivable`, as
+    `row-expand-vjp` does. In every routine, it leaves no `row.surrogate` and no `row.with_gradient`.
   }];
   let dependentDialects = ["::loop::row::RowDialect"];
 }

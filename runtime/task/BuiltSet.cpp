@@ -120,8 +120,8 @@ public:
       return {};
     const fs::path names = folder_.parent_path() / "identifiers.json";
     if (!fs::exists(names))
-      return fmt::format("{} ids with no names", count);
-    return fmt::format("{} ids whose names have hash {:016x}", count,
+      return fmt::format("a built set of {} ids with no names", count);
+    return fmt::format("a built set of {} ids whose names have hash {:016x}", count,
                        hashBytes(data::mapFile(names).view));
   }
 

@@ -16,7 +16,7 @@ def report_case(folder: Path, name: str, libraries: Libraries, target: Target) -
     try:
         case = Case(folder, name)
         by_build = {build: case.check(libraries, flags, target) for build, flags in BUILDS.items()}
-    except (KeyError, OSError, RuntimeError, SafetensorError, ValueError) as error:
+    except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
         cause = f"the case lacks {error}" if isinstance(error, KeyError) else error
         print(f"FAIL {name}: {cause}", flush=True)
         return False

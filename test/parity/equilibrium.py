@@ -109,6 +109,7 @@ class EquilibriumCase(VectorCase):
                     "tolerance": backward.settings["tol"],
                     "relative": backward.relative,
                     "hook": bool(case.get("hook_ift")),
+                    "rescale": False,
                 }
                 rule = f"implicit(f, z, backward, {arguments(settings)})"
             else:

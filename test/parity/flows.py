@@ -57,6 +57,8 @@ class GridFlowCase(VectorCase):
 
     def sources(self) -> dict[str, str]:
         config = self.config
+        if config["grid_size"] ** 2 != config["seq_len"]:
+            raise ValueError("the stdlib model's cells form a square grid")
         sizes = {
             "vocab": config["vocab_size"],
             "cells": config["seq_len"],
@@ -88,7 +90,7 @@ class GridFlowCase(VectorCase):
             "sigma": config["noise_scale"],
             "retraction": config["psi_update"],
             "t0_first": config["t0_max"],
-            "gradient_steps": config["n_back"],
+            "gradient_steps": config["n_back"] or config["train_N"],
             "gradient_scale": config["grad_decay"],
             "smoothing": config["label_smoothing"],
         }

@@ -1,9 +1,11 @@
 """Truncated gradients, inner loops, `vjp`, gradient rules and `p of z`, against PyTorch."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import pytest
 import torch
+import torch.nn.functional as F
 from looplang import _runtime as runtime
 from parity.comparison import Tensors, Tolerance, compare
 from support.programs import Compile, Program, require
@@ -146,6 +148,24 @@ def rule_within_a_rule() -> Program:
     )
 
 
+def rule_with_no_gradient() -> Program:
+    """In the iterations whose value is not the one read."""
+    return case(
+        lambda f, z: with_gradient(iterate(f, z, last=ITERATIONS), lambda g: g / g.norm() + 1),
+        "z = f(z)  let p = with_gradient(z, rule)",
+        "fn rule(g) = g / norm(g) + 1",
+        out="p",
+    )
+
+
+def loop_map_ignores_truncation() -> Program:
+    return case(
+        lambda f, z: vjp(lambda y: f(f(y)), iterate(f, z, 2 * ITERATIONS).detach(), z),
+        "repeat 2 { z = f(z) } gradient through last 1",
+        out="vjp(z of z, stop_gradient(z))(cos(x))",
+    )
+
+
 def loop_map() -> Program:
     return case(lambda f, z: f(f(iterate(f, z)) / 2), out="(p of z)((z of z)(z) / 2)")
 
@@ -175,6 +195,8 @@ PROGRAMS |= {
         rule_in_the_loop,
         rule_within_a_rule,
         loop_map,
+        rule_with_no_gradient,
+        loop_map_ignores_truncation,
     )
 }
 
@@ -183,6 +205,20 @@ PROGRAMS |= {
 def test_against_pytorch(name: str, library: Compile) -> None:
     program = PROGRAMS[name]()
     require(compare(program.run(library(program.source)), program.expected(), TOLERANCES))
+
+
+def test_implicit_gradient_is_linear_in_the_loss(library: Compile) -> None:
+    scale, program = 1e-8, implicit("DeqAnderson")
+    scaled = replace(
+        program,
+        source=program.source.replace("readout out = ", f"readout out = {scale} * "),
+        oracle=lambda values: {"out": scale * program.oracle(values)["out"]},
+    )
+    require(
+        compare(
+            scaled.run(library(scaled.source)), scaled.expected(), {"*": Tolerance(of_largest=1e-4)}
+        )
+    )
 
 
 def test_trainer_follows_a_change_of_gradient_length(library: Compile) -> None:
@@ -197,3 +233,33 @@ def test_trainer_follows_a_change_of_gradient_length(library: Compile) -> None:
         seen += torch.autograd.grad(loss, model.parameters()["w"])
         torch.testing.assert_close(trainer.gradients()["w"], seen[-1])
     assert not seen[0].allclose(seen[1]) and not seen[0].allclose(seen[2])
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_higher_derivatives_of_geometry(depth: int, library: Compile) -> None:
+    """The loss's gradient is one order above the `vjp`s."""
+    source = f"""
+    solver turning {{
+      geometry sphere(5)
+      input x: float[3, 5]
+      input y: float[3, 5]
+      fn turn0(u) = toward(retract(u), retract(y), sigmoid(mean(u, axis = -1)))
+      fn turn1(u) = vjp(turn0, u)(sin(u))
+      fn turn2(u) = vjp(turn1, u)(sin(u))
+      iterate at most 1 {{}}
+      readout out = turn{depth}(x)
+      train {{ segments of 1  loss 0  adamw(lr = 0) }}
+    }}"""
+
+    def oracle(values: Tensors) -> Tensors:
+        def turn(u: Tensor, depth: int) -> Tensor:
+            if depth > 0:
+                return vjp(lambda v: turn(v, depth - 1), u, u.sin())
+            a, b, s = F.normalize(u), F.normalize(values["y"]), u.mean(-1, True).sigmoid()
+            angle = (a * b).sum(-1, True).acos()
+            return (((1 - s) * angle).sin() * a + (s * angle).sin() * b) / angle.sin()
+
+        return {"out": turn(values["x"], depth)}
+
+    program = Program(source, {name: torch.randn(2, 3, 5) for name in "xy"}, {}, oracle)
+    require(compare(program.run(library(source)), program.expected(), TOLERANCES))

@@ -161,7 +161,7 @@ TEST_F(TrainingTest, AnOptimiserStepMatchesValuesWorkedByHand) {
   EXPECT_FALSE(optimizer.averages().contains("table"));
 
   // At the second step the schedule gives 0.9, and the corrected moments are 0 and 16 / 7.
-  floats(gradients[1])[0] = -1;
+  floats(gradients["gain"])[0] = -1;
   optimizer.step(gradients, model.settings(2), 2);
   EXPECT_THAT(values(parameter("gain")), near({gain * (1 - 0.9f * 0.03125f)}));
   EXPECT_THAT(values(optimizer.moments().at("gain/mean_square")), near({1}));

@@ -59,4 +59,12 @@ Expr Expr::surrogate(Value twin) const {
   return lift(SurrogateOp::create(*builder, value.getType(), value, twin));
 }
 
+Expr Expr::withGradient(function_ref<Expr(Expr)> rule) const {
+  auto op = WithGradientOp::create(*builder, value.getType(), value, uint64_t{0});
+  OpBuilder::InsertionGuard guard(*builder);
+  Block *body = builder->createBlock(&op.getRule(), {}, value.getType(), value.getLoc());
+  YieldOp::create(*builder, Value(rule(lift(body->getArgument(0)))));
+  return lift(op);
+}
+
 } // namespace loop::row

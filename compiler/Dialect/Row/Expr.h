@@ -39,6 +39,8 @@ public:
   Expr matmul(mlir::Value rhs) const;
   /// This value, with its gradient sent to `twin`, or stopped if that is null.
   Expr surrogate(mlir::Value twin = {}) const;
+  /// This value, with a linear rule for its gradient.
+  Expr withGradient(llvm::function_ref<Expr(Expr)> rule) const;
 
 private:
   mlir::Type withShape(ShapeRef shape) const { return typeOf(value).clone(shape); }
