@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(loop VERSION 0.2.0 LANGUAGES C CXX)
 
-option(LOOP_COMPILER "Build the front end and the compiler (needs ANTLR and MLIR)" ON)
-option(LOOP_RUNTIME "Build the runtime (needs LibTorch)" ON)
+set(LOOP_COMPILER ON CACHE STRING "Build the compiler (needs ANTLR and MLIR): ON, OFF or AUTO")
+option(LOOP_RUNTIME "Build the runtime (needs PyTorch)" ON)
 option(LOOP_TESTS "Build the tests" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -13,9 +13,30 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra)
 
+# Binaries find their dependencies where they were linked, and need nothing of the build tree.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+
 # Headers are named from the root: "lang/Program.h". Generated ones mirror that in the build tree.
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR})
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+set(LOOP_LLVM_VERSION 21.1)
+
+if(LOOP_RUNTIME)
+  find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+  set(LOOP_PYTHON_DIR lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages
+      CACHE STRING "Where the Python package is installed, from the prefix")
+  set(LibTorch_PYTHON ${Python_EXECUTABLE})
+  find_package(LibTorch 2.11 REQUIRED)
+  # A conda PyTorch has the other dependencies beside it, whether or not that prefix is activated.
+  cmake_path(GET LibTorch_INCLUDE_DIR PARENT_PATH torch_prefix)
+  list(PREPEND CMAKE_PREFIX_PATH ${torch_prefix})
+endif()
+if(LOOP_COMPILER STREQUAL AUTO)
+  include(DetectCompiler)
+endif()
 
 if(LOOP_COMPILER)
   add_subdirectory(lang)
@@ -29,6 +50,8 @@ if(LOOP_TESTS)
   add_subdirectory(test)
 endif()
 
+include(Install)
+
 if(LOOP_COMPILER AND LOOP_RUNTIME)
-  add_custom_target(tools DEPENDS loopc loop looplang_runtime)
+  add_custom_target(tools DEPENDS loopc loop libloop looplang_runtime)
 endif()

@@ -11,7 +11,7 @@ import safetensors
 from cluster import layout
 
 PREFIX = Path(sys.prefix)
-CXX_PACKAGES = ["cli11", "indicators", "miniz", "nlohmann_json"]
+CXX_PACKAGES = ["cli11", "miniz", "nlohmann_json"]
 """PyTorch brings the others: fmt and pybind11."""
 SHARED_LIBRARIES = ["lib/libminiz.so.3"]
 """By the names that the loader asks for. They need only glibc 2.14."""

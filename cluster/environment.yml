@@ -9,14 +9,9 @@ dependencies:
   - cxx-compiler
   - cmake
   - ninja
-  # LibTorch's CMake package looks for nvcc and the CUDA libraries, at PyTorch's version of CUDA
-  - cuda-version=13.0
-  - cuda-nvcc
-  - cuda-libraries-dev
   # Runtime
   - cli11=2.7
   - nlohmann_json=3.12
-  - indicators=2.3
   - libiconv
   - miniz=3.1
   - pyyaml

@@ -14,7 +14,16 @@ from bench.rows import SUBJECTS
 from cluster import layout
 from cluster.dependencies import copy_dependencies, copy_file, copy_folder
 
-SOURCE_FOLDERS = ["abi", "bench", "cluster", "examples", "runtime", "stdlib", "test/parity"]
+SOURCE_FOLDERS = [
+    "abi",
+    "bench",
+    "cluster",
+    "cmake",
+    "examples",
+    "runtime",
+    "stdlib",
+    "test/parity",
+]
 SOURCE_FILES = ["CMakeLists.txt", "docs/gpu.md"]
 PORTABLE_CPU = ("--cpu", "x86-64-v3")
 SIZE_LIMIT = 50_000_000

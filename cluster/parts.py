@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
-
 from bench.libraries import ROOT, Libraries
 from bench.rows import DEMO, MAZE, PUBLISHED, Subject
 from cluster import layout
@@ -75,14 +73,13 @@ def score(settings: Settings, data: Path, run: Path, *flags: str) -> Command:
 
 
 def build(settings: Settings) -> list[Command]:
-    # A conda PyTorch has its fmt and pybind11 in Python's prefix.
-    prefixes = [str(ROOT / layout.THIRD_PARTY), torch.utils.cmake_prefix_path, sys.prefix]
     definitions = {
         "LOOP_COMPILER": "OFF",
         "LOOP_TESTS": "OFF",
         "CMAKE_BUILD_TYPE": "Release",
         "CMAKE_CXX_FLAGS_RELEASE": "-O2",
-        "CMAKE_PREFIX_PATH": ";".join(prefixes),
+        "CMAKE_PREFIX_PATH": ROOT / layout.THIRD_PARTY,
+        "CMAKE_INSTALL_RPATH": ROOT / layout.THIRD_PARTY / "lib",
         "Python_EXECUTABLE": sys.executable,
     }
     flags = [f"-D{name}={value}" for name, value in definitions.items()]

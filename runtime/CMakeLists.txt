@@ -1,19 +1,21 @@
-find_package(Torch 2.11 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+# Named outright, as CMake would drop it if the environment is a folder of the checkout.
+list(APPEND CMAKE_INSTALL_RPATH ${LibTorch_LIBRARY_DIR})
 
 # Makes the target Loop::NAME from a header alone, so that a prefix needs no CMake package for it.
 function(find_headers name header)
-  find_path(${name}_INCLUDE_DIR ${header} REQUIRED ${ARGN})
-  add_library(Loop::${name} INTERFACE IMPORTED GLOBAL)
-  target_include_directories(Loop::${name} INTERFACE ${${name}_INCLUDE_DIR})
+  find_path(${name}_INCLUDE_DIR ${header} ${ARGN})
+  if(${name}_INCLUDE_DIR)
+    add_library(Loop::${name} INTERFACE IMPORTED GLOBAL)
+    target_include_directories(Loop::${name} INTERFACE ${${name}_INCLUDE_DIR})
+  endif()
 endfunction()
 
-find_headers(CLI11 CLI/CLI.hpp)
-find_headers(indicators indicators/progress_bar.hpp)
-find_headers(json nlohmann/json.hpp)
-# PyTorch has its own copy of fmt, and two versions must not meet.
-find_path(fmt_INCLUDE_DIR fmt/format.h PATHS ${TORCH_INSTALL_PREFIX}/include NO_DEFAULT_PATH)
-find_headers(fmt fmt/format.h)
+# The system's, or else the copy that pip fetches for the build.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nlohmann_json/include OUTPUT_VARIABLE json_wheels)
+find_headers(json nlohmann/json.hpp REQUIRED PATHS ${json_wheels})
+# PyTorch's prefix is searched first, so this is its version. Two must not meet.
+find_headers(fmt fmt/format.h REQUIRED)
 find_library(fmt_LIBRARY fmt PATHS ${fmt_INCLUDE_DIR}/../lib NO_DEFAULT_PATH)
 if(fmt_LIBRARY)
   target_link_libraries(Loop::fmt INTERFACE ${fmt_LIBRARY})
@@ -73,22 +75,10 @@ add_library(LoopRuntime STATIC
   train/Trainer.cpp
   train/UpdateRules.cpp)
 target_link_libraries(LoopRuntime
-  PUBLIC LoopData torch Loop::fmt
+  PUBLIC LoopData LibTorch::LibTorch Loop::fmt
   PRIVATE OpenMP::OpenMP_CXX Loop::json ${CMAKE_DL_LIBS})
 
-if(TARGET torch_cuda)
-  target_sources(LoopRuntime PRIVATE device/Cuda.cpp)
-else()
-  target_sources(LoopRuntime PRIVATE device/NoCuda.cpp)
-  if(LOOP_TESTS)
-    # Nothing can link it, but the compiler and the linter still check it against the real headers.
-    find_headers(cuda cuda_runtime_api.h PATH_SUFFIXES targets/x86_64-linux/include)
-    add_library(LoopCudaCheck OBJECT device/Cuda.cpp)
-    target_link_libraries(LoopCudaCheck PRIVATE torch Loop::cuda Loop::fmt)
-    target_compile_definitions(LoopCudaCheck PRIVATE C10_CUDA_NO_CMAKE_CONFIGURE_FILE)
-  endif()
-endif()
-
+add_subdirectory(device) # First, as it adds to the RPATH.
 add_subdirectory(api)
 add_subdirectory(task)
 add_subdirectory(cli)

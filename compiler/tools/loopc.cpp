@@ -7,6 +7,7 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/WithColor.h"
 
+#include <filesystem>
 #include <iostream>
 
 using namespace llvm;
@@ -25,6 +26,8 @@ cl::opt<std::string> solver("solver", cl::value_desc("name"), cl::cat(category),
                             cl::desc("The solver to compile (the last one in the file)"));
 cl::opt<std::string> cpu("cpu", cl::value_desc("name"), cl::cat(category),
                          cl::desc("The CPU to compile for, such as x86-64-v3 (this one)"));
+cl::opt<std::string> depfile("depfile", cl::value_desc("path"), cl::cat(category),
+                             cl::desc("Also write a Make rule that lists the files read"));
 cl::opt<bool> noFuse("no-fuse", cl::cat(category), cl::desc("Make each op a kernel of its own"));
 cl::opt<bool> report("report", cl::cat(category),
                      cl::desc("List each kernel's source lines, bytes moved and blocked fusions"));
@@ -57,6 +60,29 @@ int fail(const Twine &message) {
   return 1;
 }
 
+/// The absolute path, as Make and Ninja read it.
+std::string escapeForMake(const std::filesystem::path &path) {
+  std::string escaped;
+  for (char c : std::filesystem::absolute(path).string()) {
+    if (c == ' ' || c == '#' || c == '$')
+      escaped += c == '$' ? '$' : '\\';
+    escaped += c;
+  }
+  return escaped;
+}
+
+Error writeDepfile(const loop::lang::Program &program) {
+  const auto folder = std::filesystem::path(source.getValue()).parent_path();
+  return writeToOutput(depfile, [&](raw_ostream &out) {
+    out << escapeForMake(output.getValue()) << ':';
+    for (const auto &[name, text] : program.sources)
+      if (sys::fs::exists((folder / name).string())) // The stdlib's are inside loopc.
+        out << ' ' << escapeForMake(folder / name);
+    out << '\n';
+    return Error::success();
+  });
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -84,10 +110,15 @@ int main(int argc, char **argv) {
   if (sys::path::extension(output).equals_insensitive(".loop") ||
       sys::fs::equivalent(source, output))
     return fail("writing " + output + " would overwrite source; usage: loopc FILE.loop -o LIB.so");
+  if (sys::path::extension(depfile).equals_insensitive(".loop"))
+    return fail("writing " + depfile + " would overwrite source; --depfile takes a path to write");
 
   std::optional<loop::lang::Program> program = loop::lang::check(request, std::cerr);
   if (!program)
     return 1;
+  // First, as the linker resets every option.
+  if (Error error = depfile.empty() ? Error::success() : writeDepfile(*program))
+    return fail(toString(std::move(error)));
   if (Error error = loop::compile(*program, {emit, target, output, cpu, !noFuse, report}))
     return fail(toString(std::move(error)));
   return 0;

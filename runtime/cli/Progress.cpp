@@ -1,17 +1,14 @@
 #include "runtime/cli/Progress.h"
 
 #include <fmt/format.h>
-#include <indicators/progress_bar.hpp>
 
 #include <unistd.h>
 
 namespace loop::cli {
 namespace {
 
-namespace option = indicators::option;
-
 constexpr double barSeconds = 0.1, lineSeconds = 10;
-constexpr size_t barWidth = 20, textWidth = 38;
+constexpr int64_t barWidth = 20;
 
 std::string clockTime(double seconds) {
   auto whole = static_cast<int64_t>(seconds);
@@ -22,21 +19,15 @@ std::string clockTime(double seconds) {
 } // namespace
 
 Progress::Progress(std::string label, int64_t total, int64_t done)
-    : label_(std::move(label)), total_(total), doneAtStart_(done) {
-  // With a maximum that it never reaches, the bar keeps its line, which can then be erased.
-  if (isatty(STDERR_FILENO))
-    bar_ = std::make_unique<indicators::ProgressBar>(
-        option::BarWidth{barWidth}, option::PrefixText{label_ + " "},
-        option::MaxProgress{total + 1}, option::Stream{std::cerr});
-}
+    : label_(std::move(label)), total_(total), doneAtStart_(done), hasBar_(isatty(STDERR_FILENO)) {}
 
 Progress::~Progress() {
-  if (bar_)
-    std::cerr << "\r\033[K";
+  if (hasBar_)
+    fmt::print(stderr, "\r\033[K");
 }
 
 void Progress::update(int64_t done, const std::string &detail) {
-  if (sinceShown_.seconds() < (bar_ ? barSeconds : lineSeconds))
+  if (sinceShown_.seconds() < (hasBar_ ? barSeconds : lineSeconds))
     return;
   sinceShown_ = {};
   std::string text = fmt::format("{}/{}", done, total_);
@@ -46,9 +37,9 @@ void Progress::update(int64_t done, const std::string &detail) {
   }
   if (!detail.empty())
     text += ", " + detail;
-  if (bar_) {
-    bar_->set_option(option::PostfixText{fmt::format(" {:{}}", text, textWidth)});
-    bar_->set_progress(done);
+  if (hasBar_) {
+    const std::string filled(barWidth * done / std::max<int64_t>(total_, 1), '=');
+    fmt::print(stderr, "\r{} [{:{}}] {}\033[K", label_, filled, barWidth, text);
   } else {
     fmt::print(stderr, "{} {}\n", label_, text);
   }

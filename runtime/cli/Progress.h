@@ -3,10 +3,6 @@
 
 #include "runtime/cli/Common.h"
 
-namespace indicators {
-class ProgressBar;
-} // namespace indicators
-
 namespace loop::cli {
 
 class Progress {
@@ -23,7 +19,7 @@ private:
   std::string label_;
   int64_t total_, doneAtStart_;
   Stopwatch running_, sinceShown_;
-  std::unique_ptr<indicators::ProgressBar> bar_;
+  bool hasBar_;
 };
 
 } // namespace loop::cli

@@ -1,7 +1,4 @@
 find_package(Iconv REQUIRED)
-find_headers(miniz miniz/miniz.h)
-find_library(miniz_LIBRARY NAMES miniz libminiz.so.3 REQUIRED)
-target_link_libraries(Loop::miniz INTERFACE ${miniz_LIBRARY})
 
 add_library(LoopData STATIC
   Arc.cpp
@@ -16,7 +13,6 @@ add_library(LoopData STATIC
   MazeFile.cpp
   MazeGenerator.cpp
   Npy.cpp
-  Npz.cpp
   PackedPuzzle.cpp
   Prosqa.cpp
   ProsqaFile.cpp
@@ -29,4 +25,14 @@ add_library(LoopData STATIC
   SudokuSolver.cpp
   TableHeader.cpp
   TextRows.cpp)
-target_link_libraries(LoopData PRIVATE Loop::fmt Loop::json Loop::miniz Iconv::Iconv)
+target_link_libraries(LoopData PRIVATE Loop::fmt Loop::json Iconv::Iconv)
+
+find_headers(miniz miniz/miniz.h)
+find_library(miniz_LIBRARY NAMES miniz libminiz.so.3)
+if(TARGET Loop::miniz AND miniz_LIBRARY)
+  target_sources(LoopData PRIVATE Npz.cpp)
+  target_link_libraries(LoopData PRIVATE Loop::miniz ${miniz_LIBRARY})
+else()
+  message(WARNING "The reader of .npz files is left out: it needs miniz")
+  target_sources(LoopData PRIVATE NoNpz.cpp)
+endif()

@@ -1,8 +1,5 @@
-find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-# The version that PyTorch was built with, which its wheels carry.
-find_path(pybind11_INCLUDE_DIR pybind11/pybind11.h PATHS ${TORCH_INSTALL_PREFIX}/include NO_DEFAULT_PATH)
-find_headers(pybind11 pybind11/pybind11.h)
-find_library(TORCH_PYTHON_LIBRARY torch_python REQUIRED HINTS ${TORCH_INSTALL_PREFIX}/lib)
+# PyTorch's prefix is searched first, so this is the version that it was built with.
+find_headers(pybind11 pybind11/pybind11.h REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/looplang)
 Python_add_library(looplang_runtime MODULE WITH_SOABI Module.cpp SolverBindings.cpp)
@@ -10,8 +7,12 @@ set_target_properties(looplang_runtime PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   OUTPUT_NAME _runtime
   LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(looplang_runtime PRIVATE LoopCli Loop::pybind11 ${TORCH_PYTHON_LIBRARY})
+target_link_libraries(looplang_runtime PRIVATE
+  LoopCli Loop::pybind11 ${LibTorch_LIBRARY_DIR}/libtorch_python.so)
 
-foreach(file __init__.py __main__.py _runtime.pyi compiler.py result.py solver.py tracing.py distributed.py importer.py released.py)
-  configure_file(looplang/${file} ${package}/${file} COPYONLY)
+file(WRITE ${package}/torch-version.txt ${LibTorch_BUILD})
+file(GLOB files CONFIGURE_DEPENDS looplang/*.py looplang/*.pyi looplang/py.typed)
+foreach(file IN LISTS files)
+  configure_file(${file} ${package}/ COPYONLY)
 endforeach()
+set_property(TARGET looplang_runtime PROPERTY PACKAGE_FILES ${files} ${package}/torch-version.txt)

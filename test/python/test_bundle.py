@@ -42,10 +42,10 @@ def test_contents(archive: Path, bundle: Path) -> None:
     for name in [
         "CMakeLists.txt",
         "abi/library.h",
+        "cmake/FindLibTorch.cmake",
         "runtime/CMakeLists.txt",
         "data/puzzles.txt",
         "third_party/include/CLI/CLI.hpp",
-        "third_party/include/indicators/progress_bar.hpp",
         "third_party/include/miniz/miniz.h",
         "third_party/include/nlohmann/json.hpp",
         "third_party/lib/libminiz.so.3",
@@ -53,7 +53,7 @@ def test_contents(archive: Path, bundle: Path) -> None:
     ]:
         assert (bundle / name).is_file()
     licensed = {path.parent.name for path in (bundle / layout.LICENCES).glob("*/PACKAGE")}
-    assert licensed == {"cli11", "indicators", "miniz", "nlohmann_json", "safetensors"}
+    assert licensed == {"cli11", "miniz", "nlohmann_json", "safetensors"}
     assert not (bundle / "compiler").exists()
 
 

@@ -1,7 +1,6 @@
 """Compiled loop solvers as PyTorch modules. docs/python.md is the guide."""
 
-import torch  # noqa: F401 (it loads LibTorch, which the runtime links)
-
+from looplang import _libtorch  # noqa: F401 (first, as the others need what it loads)
 from looplang.compiler import CompileError, compile
 from looplang.result import Result, State
 from looplang.solver import Solver, load

@@ -7,15 +7,16 @@ import sys
 from looplang import _runtime, distributed, importer
 
 
-def main(arguments: list[str]) -> int:
+def main() -> int:
+    arguments = sys.argv[1:]
     # Python's own handler would not run until the command was over.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if arguments[:1] == ["import"]:
         return importer.main(arguments[1:])
-    if {"RANK", "WORLD_SIZE"} <= os.environ.keys():
+    if arguments[:1] in (["train"], ["eval"]) and {"RANK", "WORLD_SIZE"} <= os.environ.keys():
         return distributed.run(arguments)
     return _runtime.run_command(arguments)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

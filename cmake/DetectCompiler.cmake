@@ -1,0 +1,13 @@
+# Settles LOOP_COMPILER=AUTO, by whether all that lang/ and compiler/ need is here.
+find_program(ANTLR4 antlr4)
+find_library(ANTLR4_RUNTIME antlr4-runtime)
+if(ANTLR4 AND ANTLR4_RUNTIME)
+  find_package(MLIR ${LOOP_LLVM_VERSION} CONFIG QUIET)
+  find_package(LLD ${LOOP_LLVM_VERSION} CONFIG QUIET)
+endif()
+if(MLIR_FOUND AND LLD_FOUND)
+  set(LOOP_COMPILER ON)
+else()
+  set(LOOP_COMPILER OFF)
+  message(WARNING "loopc is left out: it needs MLIR and LLD ${LOOP_LLVM_VERSION}, and ANTLR")
+endif()
