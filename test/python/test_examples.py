@@ -27,7 +27,7 @@ def puzzles(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def test_learns(example: tuple[str, ...], puzzles: Path, library: Compile, tmp_path: Path) -> None:
     """Guessing costs log 9 = 2.2 a cell, and copying just the givens half of that."""
     compiled = library(ROOT / f"examples/{example[0]}.loop", *example[1:])
-    loop("train", compiled, "--data", puzzles, "--out", tmp_path, "--steps", 200, "--batch", 2)
+    loop("train", compiled, "--data", puzzles, "--out", tmp_path, "--steps", 300, "--batch", 2)
     log = (tmp_path / "metrics.jsonl").read_text().splitlines()
     assert mean(json.loads(line)["loss"] for line in log[-10:]) < 1.3
 

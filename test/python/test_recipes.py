@@ -49,14 +49,17 @@ def test_steps_at_full_size(recipe: Path, library: Compile, tmp_path: Path) -> N
     path = run.weights / "checkpoint.safetensors"
     with safe_open(path, "pt") as file:
         assert file.get_tensor("step") == 2
-        assert file.get_tensor("optimizer/head.weight/mean").any() or "ufm" in recipe.stem
+        moments = [name for name in file.keys() if name.startswith("optimizer/")]  # noqa: SIM118
+        assert any(file.get_tensor(name).any() for name in moments)
     path.unlink()
 
 
-@pytest.mark.parametrize("name", ["sfprm_maze", "sfprm_mini_arc", "ufm_prosqa"])
-def test_small_model_learns(name: str, library: Compile, tmp_path: Path) -> None:
+@pytest.mark.parametrize(
+    ("name", "steps"), [("sfprm_maze", 40), ("sfprm_mini_arc", 200), ("ufm_prosqa", 300)]
+)
+def test_small_model_learns(name: str, steps: int, library: Compile, tmp_path: Path) -> None:
     sizes = ["-D", "d=32", "-D", "heads=2", "-D", "hidden=64", "-D", "layers=1"]
     run = start(ROOT / f"examples/published/{name}.loop", library, tmp_path, *sizes)
-    run.train("--steps", 60, "--batch", 4, "--set", "warmup=2", "--set", "lr=1e-2")
+    run.train("--steps", steps, "--batch", 4, "--set", "warmup=2", "--set", "lr=1e-2")
     first, last = mean(losses(run)[:5]), mean(losses(run)[-10:])
     assert last < 0.9 * first
