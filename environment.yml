@@ -32,6 +32,7 @@ dependencies:
   - libiconv
   - miniz=3.1
   - pyyaml
+  - matplotlib-base
   - pybind11
   # Tests, benchmarks and lint
   - python=3.12

@@ -15,7 +15,10 @@ if(LOOP_RUNTIME)
     install(TARGETS loop)
   endif()
   install(TARGETS looplang_runtime DESTINATION ${python_package})
-  install(FILES $<TARGET_PROPERTY:looplang_runtime,PACKAGE_FILES> DESTINATION ${python_package})
+  install(DIRECTORY runtime/python/looplang/ DESTINATION ${python_package}
+          PATTERN __pycache__ EXCLUDE)
+  install(FILES ${PROJECT_BINARY_DIR}/python/looplang/torch-version.txt
+          DESTINATION ${python_package})
   install(TARGETS libloop EXPORT loopTargets DESTINATION lib INCLUDES DESTINATION include)
   install(DIRECTORY runtime/api/loop DESTINATION include)
   install(EXPORT loopTargets NAMESPACE loop:: DESTINATION ${cmake_package})

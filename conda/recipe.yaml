@@ -45,6 +45,7 @@ requirements:
     - ${{ pin_compatible('antlr-cpp-runtime', upper_bound='x.x.x') }}
     - ${{ pin_compatible('pytorch', upper_bound='x.x.x') }}
     - python
+    - matplotlib-base
     - pyyaml
 
 tests:

@@ -66,6 +66,8 @@ Program elaborate(const Request &request, Loader &loader) {
   Elaboration solve(layout, loader, request.sizes, /*forTraining=*/false);
   addDeclarations(program, solve);
   program.sizes = solve.sizes.values;
+  program.anatomy = solve.anatomy;
+  program.trace = solve.trace();
   program.solve = std::move(solve.routine);
   std::vector<Output> initialValues;
   for (const DeclaredParameter &parameter : solve.evaluator.parameters)

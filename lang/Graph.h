@@ -73,6 +73,9 @@ public:
   Tensor draw(Op op, const std::string &name, const Tensor &key, const Tensor &counter,
               const Shape &shape);
 
+  /// Whether x can differ from one example or iteration to another.
+  bool varies(const Tensor &x) const { return dependences[x.node] & (OnExample | OnState); }
+
   /// Refuses a shape that is empty or too large.
   int64_t countElements(const Shape &shape) const;
   Shape commonShape(const std::vector<Tensor> &operands) const;

@@ -16,8 +16,8 @@ constexpr std::string_view opNames[] = {
     "reshape",   "transpose", "window",    "gather",        "matmul",  "attention", "surrogate",
     "watch",     "vjp",       "cotangent", "with_gradient", "retract", "slerp",     "exp_map",
     "log_map",   "transport", "project",   "angle",         "versine"};
-constexpr std::string_view outputNames[] = {"parameter", "setting", "halt",
-                                            "readout",   "metric",  "loss"};
+constexpr std::string_view outputNames[] = {"parameter", "setting", "halt",  "readout",
+                                            "metric",    "loss",    "record"};
 constexpr std::string_view placeNames[] = {"before the loop", "in the loop", "after the loop"};
 static_assert(std::size(opNames) == static_cast<size_t>(Op::Versine) + 1);
 

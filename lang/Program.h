@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -95,10 +96,10 @@ struct State {
   NodeId next;    ///< From before or inside it, with the same shape.
 };
 
-enum class OutputKind { Parameter, Setting, Halt, Readout, Metric, Loss };
+enum class OutputKind { Parameter, Setting, Halt, Readout, Metric, Loss, Record };
 
-/// Halts are scalars from before or inside the loop, in order of precedence; the rest are floats
-/// from outside it.
+/// Halts are scalars from before or inside the loop, in order of precedence. Records are floats
+/// from anywhere, and the rest are floats from outside it.
 struct Output {
   OutputKind kind;
   std::string name;
@@ -146,11 +147,14 @@ struct Program {
   std::vector<Option> options;
   std::vector<Input> inputs;
   std::vector<std::string> optimizers;
+  /// For analyses: the names that the loop's labelled steps bind, and what kind of loop it is.
+  std::map<std::string, std::string> anatomy;
 
   Routine
       initialize;   ///< Outputs each parameter's first value. It reads no parameter and no option.
   Routine settings; ///< Outputs each setting, from options, `step` and `steps`.
   Routine solve;
+  Routine trace; ///< The same, with a record of each named value.
   std::optional<Routine> train;
 };
 

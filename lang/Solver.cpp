@@ -45,7 +45,7 @@ Elaboration::Elaboration(const Layout &layout, Loader &loader, const SizeList &o
         run(stmt, line.section, scope, *sizes.scopes[line.home]);
       });
 
-  std::vector<Output> outputs;
+  anatomy["loop"] = layout.flow ? "flow" : "iterate";
   auto lengthOf = [&](const Stmt &loop, Scope &scope) {
     return countSetting(graph, evaluator.evaluate(*loop.value, scope),
                         loop.keyword.text == "flow" ? "count" : "at most");
@@ -68,7 +68,27 @@ Elaboration::Elaboration(const Layout &layout, Loader &loader, const SizeList &o
   for (const auto &[status, condition] : halts)
     outputs.push_back({OutputKind::Halt, status, condition.node});
   outputs.insert(outputs.end(), results.begin(), results.end());
-  routine = graph.extractLoop(std::move(outputs));
+  routine = graph.extractLoop(outputs);
+}
+
+Routine Elaboration::trace() {
+  std::vector<Output> all = outputs;
+  for (const Scope *scope : sizes.scopes)
+    for (const auto &[name, binding] : scope->bindings) {
+      const auto *value = std::get_if<Value>(&binding.meaning);
+      const Tensor *x = value ? value->get<Tensor>() : nullptr;
+      if (x && x->element == Element::Float && graph.varies(*x) &&
+          !std::ranges::count(all, name, &Output::name))
+        all.push_back({OutputKind::Record, name, x->node});
+    }
+  return graph.extractLoop(all);
+}
+
+void Elaboration::describeStep(const Stmt &stmt, Scope &scope) {
+  anatomy[stmt.keyword.text] = stmt.name.text;
+  auto *state = std::get_if<StateSlot *>(&scope.find(stmt.name.text)->meaning);
+  if (state && stmt.keyword.text == "damp")
+    anatomy["geometry"] = (*state)->rows.kind == RowType::Point ? "sphere" : "euclidean";
 }
 
 void Elaboration::run(const Stmt &stmt, Context section, Scope &scope, Scope &home) {
@@ -105,6 +125,8 @@ void Elaboration::run(const Stmt &stmt, Context section, Scope &scope, Scope &ho
   default:
     evaluator.execute(stmt, section, scope, home);
   }
+  if (stmt.kind == StmtKind::Step)
+    describeStep(stmt, scope);
   if (stmt.kind == StmtKind::State) {
     auto *state = std::get<StateSlot *>(home.find(stmt.name.text)->meaning);
     if (!stmt.annotation.text.empty() || !state->initial.shape.empty())

@@ -15,6 +15,10 @@ public:
   BoundSizes sizes;
   std::vector<Output> solveSettings;
   Routine routine;
+  std::map<std::string, std::string> anatomy;
+
+  /// The routine, and a record of each of the solver's own tensors that varies and is no result.
+  Routine trace();
 
 private:
   template <typename Action>
@@ -24,13 +28,14 @@ private:
   void declareInput(const Stmt &stmt, Scope &scope, Scope &home);
   void addHalt(const Stmt &stmt, Scope &scope);
   void addResult(const Stmt &stmt, Scope &scope, Scope &home);
+  void describeStep(const Stmt &stmt, Scope &scope);
   void addRestarts(const Stmt &stmt, Scope &scope);
   Tensor anyNonFinite();
 
   const Layout &layout;
   Graph &graph;
   std::vector<std::pair<std::string, Tensor>> halts;
-  std::vector<Output> results;
+  std::vector<Output> results, outputs;
   std::vector<StateSlot *> watchedStates;
   const Stmt *geometry = nullptr, *loss = nullptr, *restarts = nullptr;
 };

@@ -55,6 +55,7 @@ add_library(LoopRuntime STATIC
   peers/Peers.cpp
   plan/Library.cpp
   plan/Plan.cpp
+  solve/Check.cpp
   solve/CpuSlots.cpp
   solve/CpuSolve.cpp
   solve/GpuSlots.cpp

@@ -32,6 +32,8 @@ std::pair<Role, Scope> homeOf(lang::OutputKind kind) {
     return {Role::Metric, Scope::Slot};
   case lang::OutputKind::Loss:
     return {Role::Loss, Scope::Slot};
+  case lang::OutputKind::Record:
+    return {Role::Record, Scope::Slot};
   }
   llvm_unreachable("unknown output");
 }
@@ -56,7 +58,7 @@ public:
     if (iterates)
       importLoop();
     importNodes(Place::AfterLoop);
-    storeOutputs(/*halts=*/false);
+    storeOutputs(/*inLoop=*/false);
   }
 
 private:
@@ -77,16 +79,16 @@ private:
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToEnd(&body);
     importNodes(Place::InLoop);
-    storeOutputs(/*halts=*/true);
+    storeOutputs(/*inLoop=*/true);
     YieldOp::create(builder, llvm::map_to_vector(source.states, [&](const lang::State &state) {
                       return values[state.next];
                     }));
   }
 
-  void storeOutputs(bool halts) {
+  void storeOutputs(bool inLoop) {
     for (const lang::Output &output : source.outputs) {
       auto [role, scope] = homeOf(output.kind);
-      if ((role == Role::Halt) != halts)
+      if ((role == Role::Halt || source.nodes[output.value].place == Place::InLoop) != inLoop)
         continue;
       Value value = values[output.value];
       builder.setLoc(value.getLoc());
@@ -285,12 +287,13 @@ OwningOpRef<ModuleOp> importProgram(const lang::Program &program, MLIRContext &c
   auto builder = ImplicitLocOpBuilder::atBlockEnd(module->getLoc(), module->getBody());
   auto add = [&](StringRef name, const lang::Routine &routine, bool iterates) {
     Importer(program, routine,
-             RoutineOp::create(builder, name, name == "train" || name == "replay"))
+             RoutineOp::create(builder, name, name == "train" || name == "replay", name == "trace"))
         .run(iterates);
   };
   add("initialize", program.initialize, false);
   add("settings", program.settings, false);
   add("solve", program.solve, true);
+  add("trace", program.trace, true);
   add("replay", program.solve, true);
   if (program.train)
     add("train", *program.train, true);

@@ -30,6 +30,13 @@ int64_t bytesMoved(row::KernelOp kernel) {
   return bytes;
 }
 
+bool hasInfiniteConstant(row::KernelOp kernel) {
+  return llvm::any_of(kernel.getOps<row::ConstantOp>(), [](row::ConstantOp constant) {
+    return llvm::any_of(constant.getValue().getValues<APFloat>(),
+                        std::mem_fn(&APFloat::isInfinity));
+  });
+}
+
 std::vector<std::string> sourceLines(row::KernelOp kernel) {
   std::set<std::pair<StringRef, unsigned>> lines;
   for (Operation &op : *kernel.getBody())

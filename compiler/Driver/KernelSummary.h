@@ -13,4 +13,6 @@ int64_t bytesMoved(row::KernelOp kernel);
 /// Each `file:line` that contributes to it, sorted.
 std::vector<std::string> sourceLines(row::KernelOp kernel);
 
+bool hasInfiniteConstant(row::KernelOp kernel);
+
 } // namespace loop

@@ -46,7 +46,10 @@ Object describeKernel(row::KernelOp kernel) {
   Object result{{"name", kernel.getSymName()},
                 {"kind", kernelKind(*kernel.getBody())},
                 {"bytes", bytesMoved(kernel)},
+                {"outputs", kernel.getOutputs().size()},
                 {"sources", Array(llvm::map_to_vector(sourceLines(kernel), text))}};
+  if (hasInfiniteConstant(kernel))
+    result["infinite"] = true;
   if (auto launch = kernel->getAttrOfType<DictionaryAttr>(codegen::launchAttrName))
     for (NamedAttribute entry : launch)
       result[entry.getName().getValue()] = cast<IntegerAttr>(entry.getValue()).getInt();
@@ -89,6 +92,10 @@ Object describeCommand(Operation &command, const DenseMap<Value, size_t> &buffer
                 {"buffers", Array(llvm::map_range(command.getOperands(), [&](Value buffer) {
                    return buffers.at(buffer);
                  }))}};
+  // Equal kernels are one, so only a launch knows its own line.
+  auto place = command.getLoc()->findInstanceOf<FileLineColLoc>();
+  if (place && command.getParentOfType<RoutineOp>().getUnfused())
+    result["source"] = text((place.getFilename().getValue() + ":" + Twine(place.getLine())).str());
   for (auto draw : kernel.getOps<row::DrawOp>())
     result["draw"] = draw.getSite();
   return result;
@@ -152,12 +159,20 @@ Object describeProgram(const lang::Program &program, ModuleOp imported) {
                             {"target", input.target},
                             {"only_scored", input.onlyScored},
                             {"limit", input.limit}});
+  Object anatomy;
+  for (const auto &[part, name] : program.anatomy)
+    anatomy[part] = name;
   std::string computation;
-  llvm::raw_string_ostream(computation)
-      << imported << llvm::json::Value(Array(parameters)) << llvm::json::Value(program.optimizers);
+  llvm::raw_string_ostream hashed(computation);
+  // The trace differs from `solve` only by names that the source is free to change.
+  for (RoutineOp routine : imported.getOps<RoutineOp>())
+    if (!routine.getUnfused())
+      routine.print(hashed, OpPrintingFlags().useLocalScope());
+  hashed << llvm::json::Value(Array(parameters)) << llvm::json::Value(program.optimizers);
   return Object{{"solver", program.solver},
                 {"program", llvm::utohexstr(llvm::xxh3_64bits(computation), true, 16)},
                 {"sources", std::move(sources)},
+                {"anatomy", std::move(anatomy)},
                 {"sizes", std::move(sizes)},
                 {"parameters", std::move(parameters)},
                 {"options", std::move(options)},

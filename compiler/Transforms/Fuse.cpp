@@ -154,7 +154,7 @@ struct Fuse : impl::FuseBase<Fuse> {
 
       auto builder = OpBuilder::atBlockEnd(&block);
       IRMapping results;
-      for (const Group &group : groupOps(block, join))
+      for (const Group &group : groupOps(block, join && !getOperation().getUnfused()))
         Outliner(builder, results).outline(group);
       for (Operation *store : llvm::make_filter_range(old, llvm::IsaPred<StoreOp>))
         cloneWithReshapes(builder, store, results);

@@ -83,6 +83,8 @@ CLI::App *addSolving(CLI::App &app, const std::string &name, const std::string &
   command->add_option(dataName, flags.data, "The examples")->required();
   command->add_option("--limit", flags.limit, "Take only the first examples")->check(count);
   command->add_flag("--json", flags.json, "Print JSON");
+  command->add_flag("--check", flags.check,
+                    "Stop at a value that is not finite, and name its source line");
   addModelFlags(*command, flags.model,
                 "The most examples in flight (default: 64, or 768 on a GPU)");
   return command;
@@ -144,7 +146,10 @@ int dispatch(std::vector<std::string> arguments, const runtime::Peers &peers) {
   addBench(app, benchFlags)->callback([&] { bench(benchFlags); });
   addInfo(app, infoFlags)->callback([&] { info(infoFlags); });
   addDataCommands(app);
-  app.add_subcommand("import", "Read a checkpoint that a paper's authors released"); // In Python.
+  // These are in Python.
+  app.add_subcommand("trace", "Record named values at each iteration");
+  app.add_subcommand("report", "Analyse a solver, and write a page of figures");
+  app.add_subcommand("import", "Read a checkpoint that a paper's authors released");
 
   try {
     std::ranges::reverse(arguments);

@@ -37,7 +37,7 @@ struct SolveFlags {
   std::string library, data;
   std::optional<std::string> weights;
   std::optional<int64_t> limit;
-  bool json = false;
+  bool json = false, check = false;
 };
 
 struct EvalFlags : SolveFlags {

@@ -79,7 +79,8 @@ void evaluate(const EvalFlags &flags, const Peers &peers) {
       (progress ? *progress : progress.emplace("solve", total)).update(done);
   };
   const Evaluation evaluation{
-      flags.limit, flags.sample, shard - 1, shards, {batch, wholeBatch, true}, flags.out, report};
+      flags.limit, flags.sample, shard - 1, shards, {batch, wholeBatch, true, flags.check},
+      flags.out,   report};
   const Stopwatch running;
   const Scorecard card = evaluation.run(inference.model, *inference.task, peers);
   progress.reset();

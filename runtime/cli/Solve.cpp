@@ -46,9 +46,10 @@ void solve(const SolveFlags &flags) {
       predictions[prediction.index] = prediction;
       ++done;
     };
-    predict(inference.model, task, indices,
-            {flags.model.batch.value_or(defaultSolveBatch(inference.model))}, take,
-            [&] { progress.update(done); });
+    predict(
+        inference.model, task, indices,
+        {flags.model.batch.value_or(defaultSolveBatch(inference.model)), false, false, flags.check},
+        take, [&] { progress.update(done); });
   }
 
   int64_t valid = 0;

@@ -6,10 +6,11 @@
 #include <cstdlib>
 #include <filesystem>
 
-/// Python reads PyTorch's pickles, and joins the processes that torchrun starts.
+/// Python reads PyTorch's pickles, draws figures, and joins the processes that torchrun starts.
 static bool needsPython(const std::string &command) {
   const bool underTorchrun = std::getenv("RANK") && std::getenv("WORLD_SIZE");
-  return command == "import" || (underTorchrun && (command == "train" || command == "eval"));
+  return command == "import" || command == "trace" || command == "report" ||
+         (underTorchrun && (command == "train" || command == "eval"));
 }
 
 /// Puts the package that was installed with this program ahead of any other.

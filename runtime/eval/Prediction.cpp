@@ -1,5 +1,8 @@
 #include "runtime/eval/Prediction.h"
 
+#include "runtime/solve/Check.h"
+#include "runtime/support/Error.h"
+
 #include <nlohmann/json.hpp>
 
 #include <cmath>
@@ -45,6 +48,28 @@ static double confidenceIn(const Buffer *logit, const Frame &frame) {
   return std::isnan(value) ? 0 : value;
 }
 
+namespace {
+struct NotFinite {
+  int64_t index, restart;
+};
+} // namespace
+
+[[noreturn]] static void explain(const Model &model, const Task &task, NotFinite run) {
+  Examples example(model.plan().routine(Mode::Trace), 1);
+  task.write(run.index, example.inputs, 0);
+  const std::optional<Fault> fault = findFault(model, example, {run.index, 0, run.restart});
+  const std::string which = fmt::format("example {} ({})", run.index, task.origin(run.index));
+  if (!fault)
+    fail("{} is not finite, but no op made it so when it ran again, unfused, in f32 and halting by "
+         "itself; "
+         "look for an `infinity` in the source that reaches a state",
+         which);
+  fail("{}: the first {} of {} is here, {}", fault->place, fault->isNan ? "NaN" : "infinity", which,
+       fault->iteration == 0
+           ? "before the loop"
+           : fmt::format("{} iteration {}", fault->afterLoop ? "after" : "in", fault->iteration));
+}
+
 void predict(const Model &model, const Task &task, std::span<const int64_t> indices,
              const PredictOptions &options, const std::function<void(const Prediction &)> &take,
              const Heartbeat &heartbeat) {
@@ -65,6 +90,8 @@ void predict(const Model &model, const Task &task, std::span<const int64_t> indi
   };
   auto decide = [&](int64_t row, const Outcome &outcome, const Frame &frame) {
     const int64_t index = indices[row];
+    if (options.check && outcome.status == nonFinite)
+      throw NotFinite{index, outcome.restart};
     Prediction prediction{index,
                           task.answer(index, frame),
                           outcome.iterations,
@@ -82,11 +109,15 @@ void predict(const Model &model, const Task &task, std::span<const int64_t> indi
       prediction.passed = passing.erase(row) > 0;
     take(prediction);
   };
-  if (options.wholeBatch)
-    solveInLockstep(model, feed, options.batch, decide, heartbeat);
-  else
-    solve(model, feed, options.batch, decide, heartbeat,
-          restarts ? Collect(judgeRestart) : Collect());
+  try {
+    if (options.wholeBatch)
+      solveInLockstep(model, feed, options.batch, decide, heartbeat);
+    else
+      solve(model, feed, options.batch, decide, heartbeat,
+            restarts ? Collect(judgeRestart) : Collect());
+  } catch (const NotFinite &run) {
+    explain(model, task, run);
+  }
 }
 
 } // namespace loop::runtime

@@ -25,6 +25,9 @@ struct PredictOptions {
   int64_t batch = 1;
   bool wholeBatch = false; ///< Whether the examples of a batch halt together.
   bool scored = false;     ///< Whether the task has solutions.
+  /// Whether to stop at the first example that is not finite, with an error that says why it is
+  /// not.
+  bool check = false;
 };
 
 /// Solves the examples at `indices`, and gives `take` their predictions one at a time, in any

@@ -90,6 +90,8 @@ void Executor::run(Phase phase, Frame frame, Worker &worker) {
       std::chrono::duration<double> elapsed = Clock::now() - start;
       seconds_[worker.index()][*call.command->kernel] += elapsed.count() / team_.leaders();
     }
+    if (observer)
+      observer(*call.command, {arguments, end});
   }
 }
 

@@ -20,6 +20,9 @@ public:
   /// A frame that holds the shared scopes.
   const Frame &sharedFrame() const { return sharedFrame_; }
 
+  /// Sees each command once it has run, with its buffers' addresses. Any thread may call it.
+  std::function<void(const Command &, std::span<void *const>)> observer;
+
   /// Resolves every command, then runs the prepare phase. It comes before any other phase.
   void prepare(Bindings bindings);
 

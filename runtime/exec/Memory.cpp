@@ -11,12 +11,13 @@
 
 namespace loop::runtime {
 
-Arena::Arena(int64_t bytes) : bytes_(bytes) {
+Arena::Arena(int64_t bytes, bool zeroed) : bytes_(bytes) {
   int64_t padded = (bytes / LOOP_ALIGNMENT + 1) * LOOP_ALIGNMENT;
   data_.reset(static_cast<std::byte *>(std::aligned_alloc(LOOP_ALIGNMENT, padded)));
   if (!data_)
     fail("out of memory: cannot allocate {} bytes", bytes);
-  clear();
+  if (zeroed)
+    clear();
 }
 
 void Arena::clear() { std::memset(data(), 0, bytes_); }

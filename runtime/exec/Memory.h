@@ -9,10 +9,10 @@
 
 namespace loop::runtime {
 
-/// Aligned memory that starts as zeros.
+/// Aligned memory that starts as zeros, unless all of it will be written before it is read.
 class Arena {
 public:
-  explicit Arena(int64_t bytes = 0);
+  explicit Arena(int64_t bytes = 0, bool zeroed = true);
 
   std::byte *data() const { return data_.get(); }
   std::span<float> floats() const {

@@ -17,7 +17,7 @@ Slot::Slot(Executor &executor, int64_t tapeLength)
   for (int64_t index = 0; index < tapeLength + 2; ++index)
     states_.emplace_back(bytes[Scope::State]);
   for (int64_t index = 0; index < std::max<int64_t>(tapeLength, 1); ++index)
-    tapes_.emplace_back(bytes[Scope::Tape]);
+    tapes_.emplace_back(bytes[Scope::Tape], /*zeroed=*/false);
   frame_.bind(Scope::Slot, values_);
   halts_ = executor.routine().halts();
 }

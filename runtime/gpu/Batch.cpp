@@ -46,7 +46,7 @@ static std::map<Scope, int64_t> copiesOf(Mode mode, int64_t capacity) {
                                   {Scope::SharedScratch, 1},
                                   {Scope::Slot, capacity},
                                   {Scope::Scratch, capacity}};
-  if (mode != Mode::Solve)
+  if (mode == Mode::Train || mode == Mode::Replay)
     copies.insert({{Scope::SharedGradient, 1},
                    {Scope::SlotGradient, capacity},
                    {Scope::StateGradient, capacity},

@@ -27,21 +27,11 @@ constexpr std::string_view scopeNames[] = {"parameter",
                                            "state_gradient",
                                            "next_state_gradient",
                                            "shared_gradient"};
-constexpr std::string_view roleNames[] = {"parameter",
-                                          "option",
-                                          "input",
-                                          "builtin",
-                                          "state",
-                                          "halt",
-                                          "readout",
-                                          "metric",
-                                          "loss",
-                                          "setting",
-                                          "readout_gradient",
-                                          "loss_gradient",
-                                          "input_gradient",
-                                          "parameter_gradient",
-                                          "temporary"};
+constexpr std::string_view roleNames[] = {
+    "parameter", "option",           "input",         "builtin",        "state",
+    "halt",      "readout",          "metric",        "loss",           "setting",
+    "record",    "readout_gradient", "loss_gradient", "input_gradient", "parameter_gradient",
+    "temporary"};
 constexpr std::string_view phaseNames[] = {
     "prepare",          "admit",          "step",          "readout",
     "prepare_backward", "admit_backward", "step_backward", "readout_backward"};
@@ -99,7 +89,9 @@ Kernel parseKernel(const Json &json) {
                 json.value("workspace", int64_t{0}),
                 json.value("blocks", int64_t{0}),
                 json.value("threads", int64_t{0}),
-                std::nullopt};
+                std::nullopt,
+                json.value("outputs", size_t{1}),
+                json.value("infinite", false)};
   if (!json.contains("call"))
     return kernel;
   const Json &call = json.at("call");
@@ -125,6 +117,7 @@ Command parseCommand(const Json &json, const Routine &routine, const Target &tar
   for (const Json &buffer : json.at("buffers"))
     command.buffers.push_back(parseIndex(buffer, routine.buffers.size(), "buffer"));
   command.draw = json.value("draw", "");
+  command.source = json.value("source", "");
   if (command.buffers.empty())
     fail("kernel {} is given no buffers", *command.kernel);
   return command;
@@ -150,10 +143,10 @@ void parseTarget(const Json &json, const Plan &plan, Target &target) {
     target.kernels.push_back(parseKernel(entry));
   const Json &routines = json.at("routines");
   target.solve = parseRoutine(routines.at("solve"), target, plan);
-  if (routines.contains("train"))
-    target.train = parseRoutine(routines.at("train"), target, plan);
-  if (routines.contains("replay"))
-    target.replay = parseRoutine(routines.at("replay"), target, plan);
+  for (auto [name, routine] :
+       {std::pair("train", &target.train), {"replay", &target.replay}, {"trace", &target.trace}})
+    if (routines.contains(name))
+      *routine = parseRoutine(routines.at(name), target, plan);
 }
 
 void parseTables(const Json &json, Plan &plan) {
@@ -185,6 +178,7 @@ Plan parsePlan(std::string_view text) {
   for (const Json &source : json.value("sources", Json::array()))
     plan.sources.emplace_back(source.at("name"), source.at("text"));
   plan.sizes = json.at("sizes");
+  plan.anatomy = json.value("anatomy", plan.anatomy);
   plan.cpu = json.at("cpu");
   plan.fused = json.at("fused");
   parseTables(json, plan);
@@ -239,7 +233,11 @@ std::map<std::string, Shape> Routine::draws() const {
 }
 
 const Routine &Target::routine(Mode mode) const {
-  return mode == Mode::Solve ? solve : (mode == Mode::Train ? train : replay).value();
+  return mode == Mode::Solve ? solve
+                             : (mode == Mode::Train    ? train
+                                : mode == Mode::Replay ? replay
+                                                       : trace)
+                                   .value();
 }
 
 const Routine &Plan::training() const {

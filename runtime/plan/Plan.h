@@ -37,6 +37,7 @@ enum class Role : uint8_t {
   Metric,
   Loss,
   Setting,
+  Record,
   ReadoutGradient,
   LossGradient,
   InputGradient,
@@ -56,8 +57,9 @@ enum class Phase : uint8_t {
 };
 
 enum class ElementType : uint8_t { F32, I32, BF16 };
-/// Which routine examples go through. Replay is inference with a backward pass.
-enum class Mode : uint8_t { Solve, Train, Replay };
+/// Which routine examples go through. Replay is inference with a backward pass, and Trace with
+/// records.
+enum class Mode : uint8_t { Solve, Train, Replay, Trace };
 enum class Precision : uint8_t { F32, BF16 };
 enum class Operation : uint8_t { Matmul, Attention, AttentionBackward };
 enum class OptimizerKind : uint8_t { AdamW, AdamAtan2, Muon, SignDescent };
@@ -136,13 +138,16 @@ struct Kernel {
   int64_t tiles = 0, workspace = 0; ///< On a CPU.
   int64_t blocks = 0, threads = 0;  ///< On a GPU, unless it has a call.
   std::optional<VendorCall> call;
+  size_t outputs = 1;    ///< How many of its last buffers it writes.
+  bool infinite = false; ///< Whether it holds an infinite constant.
 };
 
 struct Command {
   std::optional<size_t> kernel; ///< With none, the command fills its one buffer.
   std::vector<size_t> buffers;
   uint32_t fillBits = 0;
-  std::string draw; ///< If not empty, the command only writes this draw to its last buffer.
+  std::string draw;   ///< If not empty, the command only writes this draw to its last buffer.
+  std::string source; ///< Its file and line, in a trace.
 };
 
 struct Routine {
@@ -163,7 +168,7 @@ struct Routine {
 struct Target {
   std::vector<Kernel> kernels;
   Routine solve;
-  std::optional<Routine> train, replay;
+  std::optional<Routine> train, replay, trace;
 
   /// One that it has.
   const Routine &routine(Mode mode) const;
@@ -175,7 +180,7 @@ struct Plan : Target {
   std::string program; ///< A hash of what the solver computes, which another `compiler` may change.
   std::string compiler;                                     ///< Its version.
   std::vector<std::pair<std::string, std::string>> sources; ///< Each file's name and text.
-  std::map<std::string, std::string> sizes;
+  std::map<std::string, std::string> sizes, anatomy;
   std::string cpu;
   bool fused = true;
   std::vector<Parameter> parameters;

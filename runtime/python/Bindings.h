@@ -20,5 +20,7 @@ inline void raisePendingSignal() {
 
 /// The public C++ interface, which `looplang.Solver` wraps.
 void bindSolver(py::module_ &module);
+/// What `loop trace` and `loop report` need.
+void bindAnalysis(py::module_ &module);
 
 } // namespace loop

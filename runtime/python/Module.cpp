@@ -63,6 +63,13 @@ void bindModel(py::module_ &module) {
       .def("set_parameter", &Model::setParameter, "name"_a, "value"_a)
       .def("set", &Model::set, "name"_a, "value"_a)
       .def("options", &Model::options)
+      .def("anatomy", [](const Model &model) { return model.plan().anatomy; })
+      .def(
+          "reseeded",
+          [](const Model &model, uint64_t seed) {
+            return model.with(model.parameters(), model.device(), seed);
+          },
+          "seed"_a)
       .def("sizes", [](const Model &model) { return model.plan().sizes; })
       .def(
           "load_weights",
@@ -199,6 +206,7 @@ PYBIND11_MODULE(_runtime, module) {
       .def_readonly("status", &Solution::status);
 
   bindSlots(module);
+  loop::bindAnalysis(module);
   bindTrainer(module);
   py::class_<Peers>(module, "Peers")
       .def(py::init<int, int, decltype(Peers::allReduce), decltype(Peers::allGather)>(), "rank"_a,

@@ -6,8 +6,9 @@ namespace {
 
 class CpuSlots final : public Slots {
 public:
-  CpuSlots(const Model &model, const Examples &examples, int64_t step, int64_t tapeLength)
-      : Slots(model, examples.size(), step), executor_(model.library(), routine()) {
+  CpuSlots(const Model &model, Mode mode, const Examples &examples, int64_t step,
+           int64_t tapeLength)
+      : Slots(model, mode, examples.size()), executor_(model.library(), routine()) {
     Slot::checkMemory(routine(), size(), tapeLength);
     executor_.prepare(model.bindings(step));
     slots_.reserve(size());
@@ -26,18 +27,16 @@ public:
         size(), [&](int64_t row, Worker &worker) { slots_[row].step(worker, iterations); });
   }
 
-  Results read() override {
-    Results results(routine(), size());
-    executor_.team().forEachRow(size(), [&](int64_t row, Worker &worker) {
-      slots_[row].readout(worker);
-      results.store(row, slots_[row].frame());
-    });
-    return results;
+  void readout() override {
+    executor_.team().forEachRow(size(),
+                                [&](int64_t row, Worker &worker) { slots_[row].readout(worker); });
   }
 
-  void fetch(Table &table) override {
-    for (int64_t row = 0; row < size(); ++row)
-      table.store(row, slots_[row].frame());
+  void fetch(std::span<Table *const> tables) override {
+    executor_.team().forEachRow(size(), [&](int64_t row, Worker &) {
+      for (Table *table : tables)
+        table->store(row, slots_[row].frame());
+    });
   }
 
   void setStates(const Table &states) override {
@@ -62,9 +61,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Slots> Slots::onCpu(const Model &model, const Examples &examples, int64_t step,
-                                    int64_t tapeLength) {
-  return std::make_unique<CpuSlots>(model, examples, step, tapeLength);
+std::unique_ptr<Slots> Slots::onCpu(const Model &model, Mode mode, const Examples &examples,
+                                    int64_t step, int64_t tapeLength) {
+  return std::make_unique<CpuSlots>(model, mode, examples, step, tapeLength);
 }
 
 } // namespace loop::runtime

@@ -6,9 +6,9 @@ namespace {
 
 class GpuSlots final : public Slots {
 public:
-  GpuSlots(const Model &model, const Examples &examples, int64_t step, int64_t tapeLength)
-      : Slots(model, examples.size(), step),
-        batch_(model, step == 0 ? Mode::Solve : Mode::Train, size(), tapeLength),
+  GpuSlots(const Model &model, Mode mode, const Examples &examples, int64_t step,
+           int64_t tapeLength)
+      : Slots(model, mode, examples.size()), batch_(model, mode, size(), tapeLength),
         taped_(tapeLength > 0) {
     std::vector<Visit> visits(size());
     for (int64_t row = 0; row < size(); ++row)
@@ -29,14 +29,8 @@ public:
     batch_.synchronize();
   }
 
-  Results read() override {
-    Results results(routine(), size());
-    batch_.run({.readout = true});
-    batch_.download(results.tables());
-    return results;
-  }
-
-  void fetch(Table &table) override { batch_.download(std::array{&table}); }
+  void readout() override { batch_.run({.readout = true}); }
+  void fetch(std::span<Table *const> tables) override { batch_.download(tables); }
 
   void setStates(const Table &states) override { batch_.upload(states); }
 
@@ -57,9 +51,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Slots> Slots::onGpu(const Model &model, const Examples &examples, int64_t step,
-                                    int64_t tapeLength) {
-  return std::make_unique<GpuSlots>(model, examples, step, tapeLength);
+std::unique_ptr<Slots> Slots::onGpu(const Model &model, Mode mode, const Examples &examples,
+                                    int64_t step, int64_t tapeLength) {
+  return std::make_unique<GpuSlots>(model, mode, examples, step, tapeLength);
 }
 
 } // namespace loop::runtime

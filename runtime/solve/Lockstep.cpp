@@ -40,7 +40,7 @@ void solveInLockstep(const Model &model, const Feed &feed, int64_t batch, const 
     int64_t iterations = 0;
     do {
       slots->step(1);
-      slots->fetch(halts);
+      slots->fetch(std::array{&halts});
       if (heartbeat)
         heartbeat();
     } while (++iterations < settings.count("cap") && !commonHalt(routine, halts));

@@ -2,19 +2,32 @@
 
 namespace loop::runtime {
 
-Slots::Slots(const Model &model, int64_t size, int64_t step)
-    : library_(model.library()), routine_(step == 0 ? plan().solve : plan().training()),
-      size_(size) {}
+Slots::Slots(const Model &model, Mode mode, int64_t size)
+    : library_(model.library()),
+      routine_(mode == Mode::Train ? plan().training() : plan().routine(mode)), size_(size) {}
 
 std::unique_ptr<Slots> Slots::admit(const Model &model, const Examples &examples, int64_t step,
                                     int64_t tapeLength) {
   examples.checkTokens(model.plan());
-  return (model.device() ? onGpu : onCpu)(model, examples, step, tapeLength);
+  return (model.device() ? onGpu : onCpu)(model, step == 0 ? Mode::Solve : Mode::Train, examples,
+                                          step, tapeLength);
+}
+
+std::unique_ptr<Slots> Slots::trace(const Model &model, const Examples &examples) {
+  examples.checkTokens(model.plan());
+  return (model.device() ? onGpu : onCpu)(model, Mode::Trace, examples, 0, 0);
+}
+
+Results Slots::read() {
+  Results results(routine(), size());
+  readout();
+  fetch(results.tables());
+  return results;
 }
 
 Table Slots::states() {
   Table states(routine().withRole(Role::State), size());
-  fetch(states);
+  fetch(std::array{&states});
   return states;
 }
 

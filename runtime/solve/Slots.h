@@ -15,6 +15,8 @@ public:
   /// iterations.
   static std::unique_ptr<Slots> admit(const Model &model, const Examples &examples,
                                       int64_t step = 0, int64_t tapeLength = 0);
+  /// Likewise for inference with records.
+  static std::unique_ptr<Slots> trace(const Model &model, const Examples &examples);
 
   int64_t size() const { return size_; }
   const Plan &plan() const { return library_->plan(); }
@@ -23,21 +25,23 @@ public:
   virtual KernelTimer &timer() = 0;
 
   virtual void step(int64_t iterations) = 0;
-  /// Runs the readout. Iteration can go on afterwards.
-  virtual Results read() = 0;
+  /// Iteration can go on afterwards.
+  virtual void readout() = 0;
+  /// Runs the readout, and fetches all but the records.
+  Results read();
 
-  /// Fills a table of states or of halts.
-  virtual void fetch(Table &table) = 0;
+  /// Fills tables of states, halts, records or results.
+  virtual void fetch(std::span<Table *const> tables) = 0;
   Table states();
   virtual void setStates(const Table &states) = 0;
 
 protected:
-  Slots(const Model &model, int64_t size, int64_t step);
+  Slots(const Model &model, Mode mode, int64_t size);
 
 private:
-  static std::unique_ptr<Slots> onCpu(const Model &, const Examples &, int64_t step,
+  static std::unique_ptr<Slots> onCpu(const Model &, Mode, const Examples &, int64_t step,
                                       int64_t tapeLength);
-  static std::unique_ptr<Slots> onGpu(const Model &, const Examples &, int64_t step,
+  static std::unique_ptr<Slots> onGpu(const Model &, Mode, const Examples &, int64_t step,
                                       int64_t tapeLength);
 
   std::shared_ptr<const Library> library_;

@@ -62,6 +62,7 @@ public:
         requireOutput(*example.task, *example.pair);
   }
 
+  std::string_view kind() const override { return "arc"; }
   int64_t size() const override { return tokens_->size(); }
   std::string fingerprint() const override { return tokens_->fingerprint(); }
   std::string identifiers() const override { return tokens_->identifiers(); }

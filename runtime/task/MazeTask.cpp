@@ -16,6 +16,7 @@ public:
   MazeNotation()
       : GridNotation({'?', data::Wall, data::Free, data::Start, data::Goal, data::Path}) {}
 
+  std::string_view kind() const override { return "maze"; }
   std::optional<std::string> violation(const Tokens &question,
                                        const std::string &answer) const override {
     return data::findMazeViolation(spell(question), answer);

@@ -18,6 +18,7 @@ class Notation {
 public:
   virtual ~Notation() = default;
 
+  virtual std::string_view kind() const { return {}; }
   virtual std::string spell(const Tokens &tokens) const;
   virtual Tokens read(const std::string &answer) const;
   virtual bool hasRules() const { return false; }

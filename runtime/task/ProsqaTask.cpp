@@ -84,6 +84,7 @@ public:
     }
   }
 
+  std::string_view kind() const override { return "prosqa"; }
   int64_t size() const override { return std::ssize(questions_); }
 
   std::string fingerprint() const override {

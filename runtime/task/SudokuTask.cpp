@@ -31,6 +31,7 @@ public:
   /// Token 0 is padding, 1 is a blank, and digit n is n + 1.
   SudokuNotation() : GridNotation("00123456789") {}
 
+  std::string_view kind() const override { return "sudoku"; }
   std::optional<std::string> violation(const Tokens &question,
                                        const std::string &answer) const override {
     return data::findViolation(toBoard(spell(question)), toBoard(answer));

@@ -28,6 +28,8 @@ class Task {
 public:
   virtual ~Task() = default;
 
+  /// For pictures: "sudoku", "maze", "arc", "prosqa", or empty.
+  virtual std::string_view kind() const { return {}; }
   virtual int64_t size() const = 0;
   /// The same for files that hold the same examples in the same order.
   virtual std::string fingerprint() const = 0;

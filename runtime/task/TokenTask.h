@@ -31,6 +31,7 @@ public:
 
   Tokens predictedTokens(const Frame &frame) const { return argmaxTokens(frame, logits_); }
 
+  std::string_view kind() const final { return notation_->kind(); }
   void write(int64_t index, Table &inputs, int64_t row) const final;
   std::string answer(int64_t index, const Frame &frame) const final;
   std::optional<bool> isExact(int64_t index, const std::string &answer) const final;

@@ -34,7 +34,7 @@ def Loop_Scope : Loop_Enum<"Scope", "who owns a buffer, and for how long", [
   "slot_gradient", "state_gradient", "next_state_gradient", "shared_gradient"]>;
 
 def Loop_Role : Loop_Enum<"Role", "what a buffer means to the runtime", [
-  "parameter", "option", "input", "builtin", "state", "halt", "readout", "metric", "loss", "setting",
+  "parameter", "option", "input", "builtin", "state", "halt", "readout", "metric", "loss", "setting", "record",
   "readout_gradient", "loss_gradient", "input_gradient", "parameter_gradient", "temporary"]>;
 
 def Loop_Tensor : StaticShapeTensorOf<[F32, BF16, I32]>;
@@ -48,11 +48,15 @@ def Loop_HoldsValue : TypesMatchWith<"the buffer holds the value", "value", "buf
 def Loop_RoutineOp : Loop_Op<"routine", [Symbol, IsolatedFromAbove, SingleBlock, NoTerminator]> {
   let summary = "buffers, and the code that runs on them";
   let description = [{
-    The code is one `loop.solver` until `loop-hoist` replaces it with `loop.phase` ops.
+    The code is one `loop.solver` until `loop-hoist` replaces it with `loop.phase` ops. In an
+    `unfused` routine each op stays a kernel of its own, so that a fault has one source line.
   }];
-  let arguments = (ins SymbolNameAttr:$sym_name, UnitAttr:$differentiable);
+  let arguments = (ins SymbolNameAttr:$sym_name, UnitAttr:$differentiable, UnitAttr:$unfused);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$sym_name (`differentiable` $differentiable^)? attr-dict-with-keyword $region";
+  let assemblyFormat = [{
+    $sym_name (`differentiable` $differentiable^)? (`unfused` $unfused^)? attr-dict-with-keyword
+    $region
+  }];
   let extraClassDeclaration = [{
     /// Declares a buffer for tensors of `type`, after the others.
     ::mlir::Value addBuffer(::mlir::Location location, Role role, Scope scope, ::mlir::Type type,

@@ -50,6 +50,13 @@ class Model:
         `max_segments`, `ema`, ...) or sets a scalar parameter."""
 
     def options(self) -> dict[str, float]: ...
+    def anatomy(self) -> dict[str, str]:
+        """The names that `inject`, `block` and `damp` bind, the damped state's `geometry`, and the
+        kind of `loop`."""
+
+    def reseeded(self, seed: int) -> Model:
+        """A copy with the same parameters, whose options are its own."""
+
     def sizes(self) -> dict[str, str]:
         """As source would write them."""
 
@@ -191,6 +198,33 @@ class Peers:
 
 def run_command(arguments: list[str], peers: Peers = ...) -> int:
     """Runs the `loop` command in this process, and gives its exit status."""
+
+class Inference:
+    """A model with its weights and its data, as `loop eval` opens them, or `solve` unless `scored`."""
+
+    def __init__(self, library: str, data: str, weights: str | None, assignments: list[str], seed: int,
+        threads: int | None, device: str, precision: str | None, simulator: str | None, limit: int | None, scored: bool) -> None: ...
+    @property
+    def model(self) -> Model: ...
+    def kind(self) -> str: ...
+    def origin(self, index: int, /) -> bytes: ...
+    def choose(self, limit: int | None, sample: int | None, /) -> list[int]: ...
+    def inputs(self, indices: list[int], with_labels: bool = False) -> Tensors: ...
+    def predict(self, model: Model, indices: list[int], /) -> list[str]:
+        """A line of JSON for each example, in any order."""
+
+class Tracer:
+    """Examples in the `trace` routine, with halting off. `ids` select their random numbers."""
+
+    def __init__(self, model: Model, inputs: Tensors, states: Tensors, ids: list[int], /) -> None: ...
+    @staticmethod
+    def shapes(model: Model, only_states: bool = False) -> dict[str, list[int]]:
+        """Of every value that has a name."""
+
+    def step(self, iterations: int = 1) -> None: ...
+    def states(self) -> Tensors: ...
+    def halts(self) -> Tensors: ...
+    def values(self, names: list[str], /) -> Tensors: ...
 
 # What follows is <loop/Solver.h>, which documents it.
 

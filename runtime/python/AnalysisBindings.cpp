@@ -1,0 +1,138 @@
+#include "runtime/cli/Inference.h"
+#include "runtime/eval/Evaluation.h"
+#include "runtime/model/Tensors.h"
+#include "runtime/python/Bindings.h"
+#include "runtime/solve/Slots.h"
+#include "runtime/support/Error.h"
+
+namespace loop {
+using namespace py::literals;
+using namespace runtime;
+using cli::Inference;
+
+namespace {
+
+std::unique_ptr<Inference> openInference(const std::string &library, const std::string &data,
+                                         const std::optional<std::string> &weights,
+                                         const std::vector<std::string> &assignments, uint64_t seed,
+                                         std::optional<int> threads, const std::string &device,
+                                         const std::optional<std::string> &precision,
+                                         const std::optional<std::filesystem::path> &simulator,
+                                         std::optional<int64_t> limit, bool scored) {
+  const cli::SolveFlags flags{{assignments, seed, {}, threads, {device, precision, simulator}},
+                              library,
+                              data,
+                              weights,
+                              limit};
+  return std::make_unique<Inference>(flags, scored ? Purpose::Score : Purpose::Solve);
+}
+
+runtime::Tensors inputsOf(const Inference &inference, const std::vector<int64_t> &indices,
+                          bool withLabels) {
+  std::vector<Buffer> buffers;
+  for (const Input &input : inference.model.plan().inputs)
+    if (!input.target || (withLabels && (input.name == "labels" || input.name == "label")))
+      buffers.push_back({static_cast<const Array &>(input), Role::Input});
+  Table table(buffers, std::ssize(indices));
+  for (int64_t row = 0; row < table.rows; ++row)
+    inference.task->write(indices[row], table, row);
+  return toTensors(table);
+}
+
+std::vector<std::string> predictionsOf(const Inference &inference, const Model &model,
+                                       const std::vector<int64_t> &indices) {
+  std::vector<std::string> lines;
+  predict(
+      model, *inference.task, indices, {defaultSolveBatch(model), false, true},
+      [&](const Prediction &prediction) { lines.push_back(prediction.toJson()); },
+      raisePendingSignal);
+  return lines;
+}
+
+/// What a name can stand for. A record comes before a state, which may only carry it out of the
+/// loop.
+std::map<std::string, Buffer> namedValues(const Routine &routine) {
+  std::map<std::string, Buffer> values;
+  for (Role role : {Role::Record, Role::State, Role::Readout, Role::Metric})
+    for (const Buffer &buffer : routine.withRole(role))
+      values.emplace(buffer.name, buffer);
+  return values;
+}
+
+class Tracer {
+public:
+  Tracer(const Model &model, const runtime::Tensors &inputs, const runtime::Tensors &states,
+         const std::vector<int64_t> &ids) {
+    Examples examples = toExamples(model.plan(), model.plan().routine(Mode::Trace), inputs, states);
+    if (std::ssize(ids) != examples.size())
+      fail("there are {} examples, with {} indices", examples.size(), ids.size());
+    examples.ids = ids;
+    slots_ = Slots::trace(model, examples);
+    named_ = namedValues(slots_->routine());
+  }
+
+  void step(int64_t iterations) { slots_->step(iterations); }
+  runtime::Tensors states() { return toTensors(slots_->states()); }
+  runtime::Tensors halts() { return fetch(slots_->routine().withRole(Role::Halt)); }
+
+  runtime::Tensors values(const std::vector<std::string> &names) {
+    std::vector<Buffer> buffers;
+    buffers.reserve(names.size());
+    for (const std::string &name : names)
+      buffers.push_back(named_.at(name));
+    slots_->readout();
+    return fetch(buffers);
+  }
+
+private:
+  runtime::Tensors fetch(const std::vector<Buffer> &buffers) {
+    Table table(buffers, slots_->size());
+    slots_->fetch(std::array{&table});
+    return toTensors(table);
+  }
+
+  std::unique_ptr<Slots> slots_;
+  std::map<std::string, Buffer> named_;
+};
+
+std::map<std::string, Shape> shapesOf(const Model &model, bool onlyStates) {
+  const Routine &routine = model.plan().routine(Mode::Trace);
+  std::map<std::string, Shape> shapes;
+  for (const auto &[name, buffer] : namedValues(routine))
+    if (!onlyStates || routine.find(Role::State, name))
+      shapes[name] = buffer.shape;
+  return shapes;
+}
+
+} // namespace
+
+void bindAnalysis(py::module_ &module) {
+  py::class_<Inference>(module, "Inference")
+      .def(py::init(&openInference), "library"_a, "data"_a, "weights"_a, "assignments"_a, "seed"_a,
+           "threads"_a, "device"_a, "precision"_a, "simulator"_a, "limit"_a, "scored"_a)
+      .def_property_readonly("model",
+                             [](Inference &inference) -> Model & { return inference.model; })
+      .def("kind", [](const Inference &inference) { return inference.task->kind(); })
+      .def("origin", [](const Inference &inference,
+                        int64_t index) { return py::bytes(inference.task->origin(index)); })
+      .def("choose",
+           [](const Inference &inference, std::optional<int64_t> limit,
+              std::optional<int64_t> sample) {
+             Evaluation evaluation;
+             evaluation.limit = limit;
+             evaluation.sample = sample;
+             return evaluation.choose(*inference.task, inference.model.seed());
+           })
+      .def("inputs", &inputsOf, "indices"_a, "with_labels"_a = false)
+      .def("predict", &predictionsOf, WithoutGil());
+  py::class_<Tracer>(module, "Tracer")
+      .def(py::init<const Model &, const runtime::Tensors &, const runtime::Tensors &,
+                    const std::vector<int64_t> &>())
+      .def_static("shapes", &shapesOf, "model"_a, "only_states"_a = false)
+      .def("step", &Tracer::step, "iterations"_a = 1, WithoutGil())
+      .def("states", &Tracer::states)
+      .def("halts", &Tracer::halts)
+      .def("values", &Tracer::values);
+}
+
+} // namespace loop
