@@ -36,6 +36,7 @@ requirements:
     - cli11
     - fmt
     - libiconv
+    - llvm-openmp # PyTorch's, which stands in for libgomp
     - miniz
     - nlohmann_json
     - pybind11
@@ -43,6 +44,8 @@ requirements:
     - pytorch ${{ pytorch }}.* cpu*
   run:
     - ${{ pin_compatible('antlr-cpp-runtime', upper_bound='x.x.x') }}
+    - ${{ pin_compatible('libllvm21', upper_bound='x.x') }}
+    - ${{ pin_compatible('libmlir21', upper_bound='x.x') }}
     - ${{ pin_compatible('pytorch', upper_bound='x.x.x') }}
     - python
     - matplotlib-base
