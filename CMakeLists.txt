@@ -30,9 +30,11 @@ if(LOOP_RUNTIME)
       CACHE STRING "Where the Python package is installed, from the prefix")
   set(LibTorch_PYTHON ${Python_EXECUTABLE})
   find_package(LibTorch 2.11 REQUIRED)
-  # A conda PyTorch has the other dependencies beside it, whether or not that prefix is activated.
-  cmake_path(GET LibTorch_INCLUDE_DIR PARENT_PATH torch_prefix)
+  # The other dependencies may be beside PyTorch or Python, in a prefix that is not activated.
+  cmake_path(SET torch_prefix NORMALIZE ${LibTorch_INCLUDE_DIR}/..)
+  cmake_path(SET python_prefix NORMALIZE ${Python_EXECUTABLE}/../..)
   list(PREPEND CMAKE_PREFIX_PATH ${torch_prefix})
+  list(APPEND CMAKE_PREFIX_PATH ${python_prefix})
 endif()
 if(LOOP_COMPILER STREQUAL AUTO)
   include(DetectCompiler)
