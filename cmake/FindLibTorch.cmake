@@ -40,7 +40,8 @@ find_package_handle_standard_args(LibTorch
   REQUIRED_VARS LibTorch_INCLUDE_DIR
   VERSION_VAR LibTorch_VERSION
   REASON_FAILURE_MESSAGE "loop uses the PyTorch that ${LibTorch_PYTHON} imports, and never installs \
-one. If that is the wrong interpreter, give pip --no-build-isolation, or CMake -DPython_EXECUTABLE.")
+one: install PyTorch first. If that is the wrong interpreter, give pip --no-build-isolation, or \
+CMake -DPython_EXECUTABLE.")
 
 if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
   add_library(LibTorch::LibTorch INTERFACE IMPORTED)
