@@ -1,1 +1,1 @@
-"""SFPRM in PyTorch, and the benchmark that times loop beside it."""
+"""The stdlib's main solvers in PyTorch, and the benchmarks that time loop beside them."""

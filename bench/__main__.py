@@ -1,14 +1,16 @@
 """Times loop beside PyTorch, on the same weights and inputs, and prints a Markdown table."""
 
 import argparse
+import shutil
 import sys
 import warnings
-from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from looplang import _runtime as runtime
 
-from bench.cpu_table import CpuTable
+from bench.cpu_table import CpuTable, QuickTable
 from bench.geodesic_table import GeodesicTable
 from bench.gpu_table import GpuTable
 from bench.interface_table import InterfaceTable
@@ -16,6 +18,21 @@ from bench.libraries import add_libraries_flag, open_libraries
 from bench.rows import CPU_ROWS, GPU_ROWS, Row
 from bench.table import Table
 from bench.target import MATMUL_DTYPES, Target, add_device_flag
+from bench.timing import LEAST_TURNS
+
+
+class Mode(NamedTuple):
+    table: type[Table]
+    help: str
+    cpu_rows: list[Row] | None = None
+    """For a mode that has rows of its own, and runs on a CPU only."""
+
+
+MODES = {
+    "quick": Mode(QuickTable, "time loop alone"),
+    "geodesic": Mode(GeodesicTable, "time loop's geodesic kernels, fused and unfused"),
+    "python": Mode(InterfaceTable, "time looplang beside the command"),
+}
 
 
 def print_line(cells: list[str]) -> None:
@@ -24,7 +41,9 @@ def print_line(cells: list[str]) -> None:
 
 def print_table(table: Table, rows: list[Row]) -> bool:
     """Goes on past a row that fails, and says whether none did."""
-    print(f"{table.target.describe()}; medians of {table.repeats} turns.\n{table.caption()}\n")
+    fewer = f", or as few as {LEAST_TURNS} for slow work" if table.repeats > LEAST_TURNS else ""
+    print(f"{table.target.describe()}; medians of {table.repeats} turns{fewer}.")
+    print(f"{table.caption()}\n")
     print_line(["Row", *table.headings])
     print_line(["---", *["---:"] * len(table.headings)])
     passed = True
@@ -39,61 +58,86 @@ def print_table(table: Table, rows: list[Row]) -> bool:
     return passed
 
 
+def keep_libraries(table: Table, rows: list[Row], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for subject in {row.subject for row in rows}:
+        for build in table.builds:
+            kept = folder / (subject.name + ("" if build == "fused" else f"-{build}") + ".so")
+            kept.unlink(missing_ok=True)  # A process may have the old one mapped.
+            shutil.copy(subject.library(table.libraries, build), kept)
+
+
 def positive(text: str) -> int:
     if (number := int(text)) < 1:
         raise ValueError(text)
     return number
 
 
-def names(rows: list[Row]) -> str:
-    return ", ".join(row.name for row in rows)
-
-
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dev bench", description=__doc__)
-    choices = f"prefixes or globs of: {names(CPU_ROWS)}; or on a GPU: {names(GPU_ROWS)}"
-    parser.add_argument("rows", nargs="*", default=[""], help=choices)
+    parser.add_argument(
+        "rows",
+        nargs="*",
+        default=["*"],
+        help="words or globs from rows' names, such as fprm, small-train or 'trm-*-1'",
+    )
+    modes = parser.add_mutually_exclusive_group()
+    for name, mode in MODES.items():
+        modes.add_argument(
+            f"--{name}", action="store_const", const=mode, dest="mode", help=mode.help
+        )
+    parser.add_argument("--list", action="store_true", help="print the rows' names, and stop")
     add_device_flag(parser)
     parser.add_argument("--precision", choices=MATMUL_DTYPES, help="(default: bf16 on a GPU)")
-    parser.add_argument(
-        "--geodesic", action="store_true", help="time loop's geodesic kernels, and not PyTorch"
-    )
-    parser.add_argument(
-        "--python", action="store_true", help="time looplang beside the command, and not PyTorch"
-    )
     parser.add_argument("--repeats", type=positive, default=9, help="turns for each rival")
     parser.add_argument("--threads", type=positive, default=runtime.threads())
+    parser.add_argument(
+        "--keep", type=Path, metavar="DIR", help="copy the libraries there, as FAMILY-SIZE.so"
+    )
     add_libraries_flag(parser)
     return parser
 
 
-def main() -> None:
+def choose(rows: list[Row], patterns: list[str]) -> list[Row]:
+    for pattern in patterns:
+        if not any(row.matches(pattern) for row in rows):
+            names = ", ".join(row.name for row in rows)
+            raise ValueError(f"no row matches {pattern!r}; the rows are {names}")
+    return [row for row in rows if any(map(row.matches, patterns))]
+
+
+def main(words: list[str] | None = None) -> int:
     parser = make_parser()
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     on_gpu = arguments.device == "cuda"
     target = Target(arguments.device, arguments.precision or ("bf16" if on_gpu else "f32"))
+    mode: Mode = arguments.mode or Mode(GpuTable if on_gpu else CpuTable, "")
     if not on_gpu and target.precision != "f32":
         parser.error("the CPU runs f32 only; bf16 needs --device cuda")
-
-    rows, chosen = GPU_ROWS if on_gpu else CPU_ROWS, set()
-    for pattern in arguments.rows:
-        matches = [row for row in rows if fnmatchcase(f"{row.name}-", f"{pattern or '*'}-*")]
-        if not matches:
-            parser.error(f"no row matches {pattern!r}; the rows are {names(rows)}")
-        chosen.update(matches)
+    if on_gpu and mode.cpu_rows:
+        parser.error("this mode runs on a CPU only")
+    try:
+        rows = choose(mode.cpu_rows or (GPU_ROWS if on_gpu else CPU_ROWS), arguments.rows)
+    except ValueError as error:
+        parser.error(str(error))
+    if arguments.list:
+        print(*(row.name for row in rows), sep="\n")
+        return 0
     if on_gpu and not torch.cuda.is_available():
         sys.exit(f"error: PyTorch {torch.__version__} finds no GPU; see docs/gpu.md")
 
     warnings.filterwarnings("ignore", "TypedStorage is deprecated")  # From Inductor's autotuner.
     warnings.filterwarnings("ignore", "TensorFloat32")  # Off on purpose: f32 means f32.
     runtime.set_threads(arguments.threads)
-    kind: type[Table] = GpuTable if on_gpu else CpuTable
-    if arguments.geodesic or arguments.python:
-        kind = GeodesicTable if arguments.geodesic else InterfaceTable
-    with open_libraries(arguments.libraries) as libraries:
-        table = kind(target, libraries, arguments.repeats)
-        sys.exit(0 if print_table(table, sorted(chosen, key=rows.index)) else 1)
+    try:
+        with open_libraries(arguments.libraries) as libraries:
+            table = mode.table(target, libraries, arguments.repeats)
+            if arguments.keep:
+                keep_libraries(table, rows, arguments.keep)
+            return 0 if print_table(table, rows) else 1
+    except (OSError, RuntimeError) as error:
+        sys.exit(f"error: {error}")
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -12,6 +12,8 @@ from looplang import _runtime as runtime
 
 from bench.ceilings import large_copy
 from bench.cuda import release_memory
+from bench.libraries import BUILDS
+from bench.peers.load import options_of
 from bench.plan import geodesic_launches
 from bench.rows import Row
 from bench.table import ROW_NAMES, Table, milliseconds
@@ -33,6 +35,7 @@ class GeodesicTable(Table):
         "Speed-up",
         "Share of the copy bandwidth",
     ]
+    builds = list(BUILDS)
 
     @cached_property
     def bandwidth(self) -> float:
@@ -62,8 +65,8 @@ class GeodesicTable(Table):
     def _traffic(self, row: Row, build: str) -> dict[str, Traffic]:
         """A kernel that runs both forward and backward has its time split by its launches."""
         library = row.subject.library(self.libraries, build)
-        steps = int(runtime.Model(library, device="cpu").settings()["segment_length"])
-        launches = geodesic_launches(library, self.target, row.training, steps)
+        options = options_of(runtime.Model(library, device="cpu"))
+        launches = geodesic_launches(library, self.target, row.training, options)
         kernel_ms = self._kernel_milliseconds(library, row)
         totals = Counter(launch.kernel for launch in launches.elements())
         by_direction: dict[str, Traffic] = {"forward": Traffic()}

@@ -1,21 +1,20 @@
 """loop beside torch.compile with CUDA graphs. Each rival has the GPU's memory to itself."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import torch
 
-from bench.ceilings import large_matmul
 from bench.cuda import release_memory
-from bench.rivals import Contest, Outputs, Rival, relative_difference
+from bench.peers.peer import Tensors
+from bench.rivals import Contest, Rival, relative_difference
 from bench.rows import Row
 from bench.table import ROW_NAMES, Table, milliseconds
 from bench.timing import median_seconds
 
 
 class Result(NamedTuple):
-    outputs: Outputs
+    outputs: Tensors
     seconds: float
     peak_bytes: int
 
@@ -30,10 +29,6 @@ class GpuTable(Table):
         "loop's peak (GiB)",
         "Relative difference",
     ]
-
-    @cached_property
-    def matmul_rate(self) -> float:
-        return large_matmul(self.target).rate(self.repeats)
 
     def caption(self) -> str:
         return (

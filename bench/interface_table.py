@@ -22,7 +22,7 @@ class InterfaceTable(Table):
     def measure(self, row: Row) -> Iterator[list[str]]:
         library = row.subject.library(self.libraries, "fused")
         model, solver = self.target.load(library), looplang.load(library).to(self.target.device)
-        inputs = random_batch(row.subject.sizes, row.batch)._asdict()
+        inputs = random_batch(row.subject.sizes, row.batch).inputs(row.subject.sizes)
         rivals: dict[str, Work]
         if row.training:
             model.set("batch", row.batch)

@@ -1,14 +1,13 @@
-"""SFPRM's layers. Parameters have the names and shapes that they have in loop."""
+"""The layers that the peers share. Parameters have the names and shapes that they have in loop."""
 
 import math
-from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bench.config import Sizes
-from bench.geometry import retract
+from bench.config import PuzzleSizes, Transformer
+from bench.rotary import Rotary
 
 
 def project(x: Tensor, matrix: Tensor) -> Tensor:
@@ -16,41 +15,27 @@ def project(x: Tensor, matrix: Tensor) -> Tensor:
     return F.linear(x.to(matrix.dtype), matrix)
 
 
-def sequence_angles(sizes: Sizes) -> Tensor:
-    count = sizes.d // sizes.heads // 2
-    rates = 10000 ** (-torch.arange(count, dtype=torch.float64) / count)
-    return torch.arange(sizes.tokens)[:, None] * rates
+def rms(x: Tensor, epsilon: float = 1e-5) -> Tensor:
+    return F.rms_norm(x, x.shape[-1:], eps=epsilon)
 
 
-def grid_angles(sizes: Sizes) -> Tensor:
-    count, side = sizes.d // sizes.heads // 4, math.isqrt(sizes.cells)
-    rates = 1.5 * 10 ** (-torch.arange(count, dtype=torch.float64) / count)
-    cells = torch.arange(sizes.cells)[:, None]
-    return F.pad(
-        torch.cat([cells // side * rates, cells % side * rates], 1), (0, 0, sizes.prefix, 0)
-    )
+def dropout_mask(draw: Tensor, rate: float, dtype: torch.dtype) -> Tensor:
+    """An element is kept if its uniform draw reaches the rate."""
+    return (draw >= rate).to(dtype) / (1 - rate)
 
 
-class Rotary(nn.Module):
-    """Turns channels (j, j + width / 2) of each head of [batch, tokens, heads, width]."""
-
-    def __init__(self, sizes: Sizes) -> None:
-        super().__init__()
-        scheme = {"sequence_angles": sequence_angles, "grid_angles": grid_angles}[sizes.positions]
-        angles = scheme(sizes)[:, None]
-        self.cosine = nn.Buffer(torch.cat([angles.cos(), angles.cos()], -1), persistent=False)
-        self.sine = nn.Buffer(torch.cat([-angles.sin(), angles.sin()], -1), persistent=False)
-
-    def forward(self, x: Tensor) -> Tensor:
-        swapped = x.unflatten(-1, (2, -1)).flip(-2).flatten(-2)
-        return x * self.cosine + swapped * self.sine
+def dropout(x: Tensor, rate: float, draw: Tensor | None) -> Tensor:
+    """PyTorch's own, unless there is a `draw` to compare with loop on."""
+    if not rate:
+        return x
+    return F.dropout(x, rate) if draw is None else x * dropout_mask(draw, rate, x.dtype)
 
 
 class PuzzleEmbedding(nn.Module):
-    def __init__(self, sizes: Sizes) -> None:
+    def __init__(self, sizes: PuzzleSizes) -> None:
         super().__init__()
         self.prefix = sizes.prefix
-        self.tokens = nn.Parameter(retract(torch.randn(sizes.vocab, sizes.d)))
+        self.tokens = nn.Parameter(torch.zeros(sizes.vocab, sizes.d))
         if self.prefix:
             self.table = nn.Parameter(torch.zeros(sizes.puzzles, sizes.d))
 
@@ -62,74 +47,111 @@ class PuzzleEmbedding(nn.Module):
         return torch.cat([F.pad(own, (0, 0, 0, self.prefix - 1)), cells], 1)
 
 
-class CausalConvolution(nn.Module):
-    def __init__(self, sizes: Sizes) -> None:
+class Convolution(nn.Module):
+    """Mixes each channel over the tokens after the prefix."""
+
+    def __init__(self, prefix: int, *shape: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.empty(sizes.d, 4).uniform_(-1 / 2, 1 / 2))
+        self.prefix = prefix
+        self.weight = nn.Parameter(torch.zeros(shape))
+
+    def mix(self, x: Tensor) -> Tensor:
+        raise NotImplementedError
 
     def forward(self, x: Tensor) -> Tensor:
+        if not self.prefix:
+            return self.mix(x)
+        return torch.cat([x[:, : self.prefix], self.mix(x[:, self.prefix :])], 1)
+
+
+class CausalConvolution(Convolution):
+    def __init__(self, d: int, prefix: int) -> None:
+        super().__init__(prefix, d, 4)
+
+    def mix(self, x: Tensor) -> Tensor:
         # Inductor fuses shifted products with their neighbours, which it cannot do with conv1d.
         padded, tokens = F.pad(x, (0, 0, 3, 0)), x.shape[1]
         taps = (self.weight[:, tap] * padded[:, tap : tap + tokens] for tap in range(3))
         return sum(taps, self.weight[:, 3] * x)
 
 
-class GridConvolution(nn.Module):
-    def __init__(self, sizes: Sizes) -> None:
-        super().__init__()
-        self.prefix, self.side = sizes.prefix, math.isqrt(sizes.cells)
-        self.weight = nn.Parameter(torch.empty(sizes.d, 3, 3).uniform_(-1 / 3, 1 / 3))
+class GridConvolution(Convolution):
+    def __init__(self, d: int, prefix: int) -> None:
+        super().__init__(prefix, d, 3, 3)
 
-    def forward(self, x: Tensor) -> Tensor:
-        grid = x[:, self.prefix :].mT.unflatten(-1, (self.side, self.side))
+    def mix(self, x: Tensor) -> Tensor:
+        side = round(x.shape[1] ** 0.5)
+        grid = x.unflatten(1, (side, side)).permute(0, 3, 1, 2)  # Channels last, with no copy.
         mixed = F.conv2d(grid, self.weight[:, None], padding=1, groups=x.shape[-1])
-        return torch.cat([x[:, : self.prefix], mixed.flatten(2).mT], 1)
+        return mixed.permute(0, 2, 3, 1).flatten(1, 2)
 
 
-class CosineAttention(nn.Module):
-    def __init__(self, sizes: Sizes) -> None:
+class RotaryAttention(nn.Module):
+    def __init__(self, sizes: Transformer, angles: Tensor) -> None:
         super().__init__()
         self.heads, self.width = sizes.heads, sizes.d // sizes.heads
+        self.sharpness = 1 / math.sqrt(self.width)
         self.flash = True
-        self.rotary = Rotary(sizes)
+        self.rotary = Rotary(angles)
         self.qkv = nn.Linear(sizes.d, 3 * sizes.d, bias=False)
         self.out = nn.Linear(sizes.d, sizes.d, bias=False)
-        self.scale = nn.Parameter(torch.ones(self.width))
 
-    def forward(self, x: Tensor, qkv: Tensor, out: Tensor) -> Tensor:
-        q, k, v = project(x, qkv).unflatten(-1, (3, self.heads, self.width)).unbind(2)
-        q, k = ((self.scale * retract(self.rotary(part), 1e-12)).to(v.dtype) for part in (q, k))
-        q, k, v = (part.transpose(1, 2) for part in (q, k, v))
-        if self.flash:
-            mixed = F.scaled_dot_product_attention(q, k, v, scale=math.sqrt(self.width))
+    def place(self, part: Tensor) -> Tensor:
+        return self.rotary(part)
+
+    def forward(
+        self,
+        x: Tensor,
+        qkv: Tensor,
+        out: Tensor,
+        first: int = 0,
+        drop: float = 0,
+        draw: Tensor | None = None,
+    ) -> Tensor:
+        """Answers for the tokens from `first` on. `drop` acts on the softmax's weights."""
+        if first:
+            d = x.shape[-1]
+            parts = (project(x[:, first:], qkv[:d]), *project(x, qkv[d:]).chunk(2, -1))
         else:
-            mixed = (math.sqrt(self.width) * q @ k.mT).softmax(-1) @ v
+            parts = project(x, qkv).chunk(3, -1)
+        q, k, v = (part.unflatten(-1, (self.heads, self.width)) for part in parts)
+        q, k = (self.place(part).to(v.dtype) for part in (q, k))
+        q, k, v = (part.transpose(1, 2) for part in (q, k, v))
+        if self.flash and draw is None:
+            mixed = F.scaled_dot_product_attention(q, k, v, dropout_p=drop, scale=self.sharpness)
+        else:
+            mixed = dropout((self.sharpness * q @ k.mT).softmax(-1), drop, draw) @ v
         return project(mixed.transpose(1, 2).flatten(2), out).to(x.dtype)
 
 
 class SwiGlu(nn.Module):
-    def __init__(self, sizes: Sizes) -> None:
+    def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
-        self.gate_up = nn.Linear(sizes.d, 2 * sizes.hidden, bias=False)
-        self.down = nn.Linear(sizes.hidden, sizes.d, bias=False)
+        self.gate_up = nn.Linear(width, 2 * hidden, bias=False)
+        self.down = nn.Linear(hidden, width, bias=False)
 
-    def forward(self, x: Tensor, gate_up: Tensor, down: Tensor) -> Tensor:
+    def forward(
+        self, x: Tensor, gate_up: Tensor, down: Tensor, drop: float = 0, draw: Tensor | None = None
+    ) -> Tensor:
         gate, up = project(x, gate_up).chunk(2, -1)
-        return project(F.silu(gate) * up, down).to(x.dtype)
+        return project(dropout(F.silu(gate) * up, drop, draw), down).to(x.dtype)
 
 
-class NgptLayer(nn.Module):
-    """Takes its matrices as an argument, so that they are masked and cast once a segment.
+class Layer(nn.Module):
+    """Takes its four matrices as an argument, so that they are masked and cast once a segment.
 
     Matmuls and attention run in the matrices' type, as under autocast, and the rest in the state's.
     """
 
-    def __init__(self, sizes: Sizes) -> None:
+    def matrices(self) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+
+class AttentionLayer(Layer):
+    def __init__(self, sizes: Transformer, attend: RotaryAttention) -> None:
         super().__init__()
-        self.attend = CosineAttention(sizes)
-        self.mlp = SwiGlu(sizes)
-        self.attend_rate = nn.Parameter(torch.full((sizes.d,), 0.5))
-        self.mlp_rate = nn.Parameter(torch.full((sizes.d,), 0.5))
+        self.attend = attend
+        self.mlp = SwiGlu(sizes.d, sizes.hidden)
 
     def matrices(self) -> dict[str, Tensor]:
         return {
@@ -138,18 +160,3 @@ class NgptLayer(nn.Module):
             "mlp.gate_up": self.mlp.gate_up.weight,
             "mlp.down": self.mlp.down.weight,
         }
-
-    def forward(self, u: Tensor, matrices: Sequence[Tensor]) -> Tensor:
-        qkv, out, gate_up, down = matrices
-        u = retract(torch.lerp(u, retract(self.attend(u, qkv, out)), self.attend_rate))
-        return retract(torch.lerp(u, retract(self.mlp(u, gate_up, down)), self.mlp_rate))
-
-
-class ScaledHead(nn.Module):
-    def __init__(self, sizes: Sizes) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.randn(sizes.vocab, sizes.d) / math.sqrt(sizes.d))
-        self.scale = nn.Parameter(torch.tensor(16.0))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.scale * F.linear(x, self.weight)

@@ -11,14 +11,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.config import Sizes
+from bench.config import Transformer
 
 ROOT = Path(__file__).resolve().parent.parent
 STDLIB_SFPRM = ROOT / "stdlib/sfprm.loop"
 BUILDS = {"unfused": ["--no-fuse"], "fused": []}
 
 
-def size_flags(sizes: Sizes | dict[str, Any]) -> list[str]:
+def size_flags(sizes: Transformer | dict[str, Any]) -> list[str]:
     """The `-D` flags that give a solver these sizes."""
     named = sizes if isinstance(sizes, dict) else asdict(sizes)
     # `positions` names a function, and is no string.

@@ -5,16 +5,18 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def softmax_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    labelled = labels >= 0
-    chosen = logits.log_softmax(-1).gather(-1, labels.clamp_min(0)[..., None])[..., 0]
+def softmax_loss(logits: Tensor, labels: Tensor, smoothing: float = 0) -> Tensor:
+    labelled, log_probs = labels >= 0, logits.log_softmax(-1)
+    chosen = log_probs.gather(-1, labels.clamp_min(0)[..., None])[..., 0]
+    if smoothing:
+        chosen = torch.lerp(chosen, log_probs.mean(-1), smoothing)
     return -(chosen * labelled).sum(-1) / labelled.sum(-1).clamp_min(1)
 
 
-def stablemax_loss(logits: Tensor, labels: Tensor) -> Tensor:
+def stablemax_loss(logits: Tensor, labels: Tensor, smoothing: float = 0) -> Tensor:
     # The logarithm of StableMax's weight: a + 1, or 1 / (1 - a) below zero.
     sign = torch.where(logits < 0, -1, 1)
-    return softmax_loss(sign * (sign * logits).log1p(), labels)
+    return softmax_loss(sign * (sign * logits).log1p(), labels, smoothing)
 
 
 def q_loss(q_logit: Tensor, logits: Tensor, labels: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""SFPRM's optimiser step: Muon, AdamW and sign descent, then renormalisation and the EMA."""
+"""An optimiser step: clipping, Adam, Muon and sign descent, then unit rows and the EMA."""
 
 import math
 from collections import defaultdict
@@ -7,9 +7,13 @@ import torch
 from torch import Tensor
 
 from bench.geometry import retract
-from bench.model import Sfprm
+from bench.layers import PuzzleEmbedding
+from bench.peers.peer import Peer, compiler
 
 MOMENTUM = 0.95
+BETAS = (0.9, 0.95)
+GAINS = ("_rate", "scale", "_logit")
+"""How the names of the parameters that do not decay end."""
 
 
 def orthogonalize(x: Tensor) -> Tensor:
@@ -29,53 +33,81 @@ def gradients(parameters: list[Tensor]) -> list[Tensor]:
     return [parameter.grad for parameter in parameters if parameter.grad is not None]
 
 
+class AdamAtan2:
+    """As TRM has it: the angle is of the biased mean, and takes the correction itself."""
+
+    def __init__(self, parameters: list[Tensor], decay: float) -> None:
+        self.parameters, self.decay = parameters, decay
+        self.moments = [(torch.zeros_like(p), torch.zeros_like(p)) for p in parameters]
+        self.steps = parameters[0].new_zeros(())
+
+    def step(self, rate: Tensor) -> None:
+        self.steps += 1
+        mean_bias, square_bias = (1 - beta**self.steps for beta in BETAS)
+        kept, size = 1 - rate * self.decay, rate / mean_bias
+        for parameter, gradient, (mean, square) in zip(
+            self.parameters, gradients(self.parameters), self.moments, strict=True
+        ):
+            mean.lerp_(gradient, 1 - BETAS[0])
+            square.lerp_(gradient.square(), 1 - BETAS[1])
+            parameter.mul_(kept).sub_(size * mean.atan2((square / square_bias).sqrt()))
+
+
 class Optimizer:
-    def __init__(self, model: Sfprm, compiled: bool = False) -> None:
-        self.model, self.options = model, model.options
-        by_shape = defaultdict(list)
-        for matrix in model.matrices().values():
-            by_shape[matrix.shape].append(matrix)
+    def __init__(self, model: Peer, compiled: bool = False) -> None:
+        self.options = options = model.options
+        averaged: dict[str, Tensor] = dict(model.named_parameters())
+        has_table = isinstance(model.embed, PuzzleEmbedding) and model.embed.prefix
+        self.table = averaged.pop("embed.table") if has_table else None
+        self.averaged = list(averaged.values())
+        self.ema = {n: p.detach().clone() for n, p in averaged.items() if options.ema}
+        self.unit_rows = model.unit_rows
+        self.unit_table = averaged["embed.tokens"] if model.unit_rows else None
+
+        rest, by_shape = averaged.copy(), defaultdict(list)
+        for path, matrix in model.matrices().items() if options.muon_lr else ():
+            by_shape[matrix.shape].append(rest.pop(f"{path}.weight"))
         self.stacks: list[list[Tensor]] = list(by_shape.values())
         self.momenta = [torch.zeros_like(torch.stack(stack)) for stack in self.stacks]
 
-        averaged = {n: p for n, p in model.named_parameters() if n != "embed.table"}
-        self.averaged: list[Tensor] = list(averaged.values())
-        self.ema = {name: parameter.detach().clone() for name, parameter in averaged.items()}
-
-        rest = {
-            n: p for n, p in averaged.items() if n.removesuffix(".weight") not in model.matrices()
-        }
-        gains = [
-            rest.pop(name) for name in list(rest) if name.endswith(("_rate", "scale", "_logit"))
-        ]
-        groups = [
-            {"params": gains, "weight_decay": 0},
-            {"params": list(rest.values()), "weight_decay": self.options.weight_decay},
-        ]
-        on_gpu = model.head.scale.is_cuda
-        self.adamw = torch.optim.AdamW(groups, betas=(0.9, 0.95), fused=True, capturable=on_gpu)
-        self.finish = self._finish
-        if compiled:
-            self.finish = torch.compile(self._finish, fullgraph=True, dynamic=False)
+        self.adam: AdamAtan2 | torch.optim.AdamW
+        if model.adam_atan2:
+            self.adam = AdamAtan2(list(rest.values()), options.weight_decay)
+        else:
+            gains = [rest.pop(name) for name in list(rest) if name.endswith(GAINS)]
+            groups = [
+                {"params": gains, "weight_decay": 0},
+                {"params": list(rest.values()), "weight_decay": options.weight_decay},
+            ]
+            on_gpu = self.averaged[0].is_cuda
+            self.adam = torch.optim.AdamW(groups, betas=BETAS, fused=True, capturable=on_gpu)
+        self.finish = compiler(compiled)(self._finish)
 
     @torch.no_grad()
     def step(self, factor: float, puzzles: Tensor) -> None:
         """`factor` scales every rate. Only the rows of the table in `puzzles` move."""
-        for group in self.adamw.param_groups:
-            group["lr"] = factor * self.options.lr
-        self.adamw.step()
+        if self.options.clip:
+            torch.nn.utils.clip_grad_norm_(self.averaged, self.options.clip, foreach=True)
+        if isinstance(self.adam, torch.optim.AdamW):
+            for group in self.adam.param_groups:
+                group["lr"] = factor * self.options.lr
+            self.adam.step()
         # As a tensor, so that a new factor does not mean a new graph.
-        self.finish(self.model.head.scale.new_full((), factor), puzzles)
+        self.finish(self.averaged[0].new_full((), factor), puzzles)
 
     def _finish(self, factor: Tensor, puzzles: Tensor) -> None:
-        options, embed = self.options, self.model.embed
+        """All that PyTorch has no fused kernel for."""
+        options = self.options
+        if isinstance(self.adam, AdamAtan2):
+            self.adam.step(factor * options.lr)
         for stack, momentum in zip(self.stacks, self.momenta, strict=True):
             self._muon(stack, momentum, factor * options.muon_lr)
-        embed.tokens.copy_(retract(embed.tokens))
-        if embed.prefix:
-            rate, (gradient,) = factor * options.puzzle_lr, gradients([embed.table])
-            decayed = embed.table[puzzles] * (1 - rate * options.puzzle_decay)
-            embed.table[puzzles] = decayed - rate * gradient[puzzles].sign()
+        if self.unit_table is not None:
+            self.unit_table.copy_(retract(self.unit_table))
+        if self.table is not None:
+            rate, (gradient,) = factor * options.puzzle_lr, gradients([self.table])
+            decayed = self.table[puzzles] * (1 - rate * options.puzzle_decay)
+            self.table[puzzles] = decayed - rate * gradient[puzzles].sign()
         if options.ema:
             torch._foreach_lerp_(list(self.ema.values()), self.averaged, 1 - options.ema)
 
@@ -86,4 +118,5 @@ class Optimizer:
         kept = 1 - rate * self.options.weight_decay
         step = rate * math.sqrt(max(1, gradient.shape[1] / gradient.shape[2]))
         for matrix, update in zip(stack, updates, strict=True):
-            matrix.copy_(retract(kept * matrix - step * update))
+            moved = kept * matrix - step * update
+            matrix.copy_(retract(moved) if self.unit_rows else moved)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bench.config import Options
 from bench.target import Target
 
 ELEMENT_BYTES = {"f32": 4, "i32": 4, "bf16": 2}
@@ -31,8 +32,10 @@ def read_plan(library: Path) -> dict[str, Any]:
     return json.loads(Exported.in_dll(ctypes.CDLL(str(library.resolve())), "loop_library").plan)
 
 
-def geodesic_launches(library: Path, target: Target, training: bool, steps: int) -> Counter[Launch]:
-    """Those in one iteration, or in a training segment of `steps` iterations."""
+def geodesic_launches(
+    library: Path, target: Target, training: bool, options: Options
+) -> Counter[Launch]:
+    """Those in one iteration, or in a training segment."""
     name = target.device + ("_bf16" if target.precision == "bf16" else "")
     code = read_plan(library)["targets"][name]
     routine = code["routines"]["train" if training else "solve"]
@@ -49,10 +52,11 @@ def geodesic_launches(library: Path, target: Target, training: bool, steps: int)
                 )
                 yield Launch(kernel["name"], phase.endswith("_backward"), min(kernel["bytes"], own))
 
+    repeats = {"step": options.segment_length, "step_backward": options.taped_iterations}
     counts: Counter[Launch] = Counter()
     for phase in routine["phases"] if training else ["step"]:
         for launch in launches(phase):
-            counts[launch] += steps if training and phase.startswith("step") else 1
+            counts[launch] += repeats.get(phase, 1) if training else 1
     return counts
 
 

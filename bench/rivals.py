@@ -1,23 +1,21 @@
 """The same work in PyTorch and in loop. Each rival gives its first outputs, and a call to time."""
 
-from dataclasses import asdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from looplang import _runtime as runtime
-from torch import Tensor
 
-from bench.config import Options, Sizes
 from bench.cuda import replayed
+from bench.layers import RotaryAttention
 from bench.libraries import Libraries
-from bench.model import Sfprm, State
 from bench.onednn import onednn_matmuls
+from bench.peers.load import peer_of
+from bench.peers.peer import Peer, Tensors, compiler
 from bench.rows import Row
 from bench.target import Target
 from bench.timing import Work
-from bench.training import Trainer, dropout_draws, random_batch, random_points
+from bench.training import Trainer, random_batch
 
-ITERATIONS_PER_CALL = 4
 COMPARED_STEPS = 2
 """The second step's loss depends on the first step's gradients and optimisers."""
 
@@ -33,57 +31,51 @@ CPU_INFERENCE_TUNING = {
     "autotune_num_choices_displayed": 0,
 }
 
-type Outputs = dict[str, Tensor]
-
 
 class Rival(NamedTuple):
-    outputs: Outputs
+    outputs: Tensors
     """On the CPU."""
     work: Work
 
 
-def relative_difference(actual: Outputs, expected: Outputs) -> float:
-    """The largest over the outputs, by norm. NaN if either has one."""
+def relative_difference(actual: Tensors, expected: Tensors) -> float:
+    """The largest over the expected outputs, by norm. NaN if either has one."""
     differences = [actual[name].dist(tensor) / tensor.norm() for name, tensor in expected.items()]
     return torch.stack(differences).max().item()
 
 
-def peer_of(model: runtime.Model, sizes: Sizes, dtype: torch.dtype = torch.float32) -> Sfprm:
-    """The PyTorch model with a library's parameters and options."""
-    values = model.options() | model.settings()
-    options = {
-        name: type(default)(values.get(name.rstrip("_"), default))
-        for name, default in asdict(Options()).items()
-    }
-    peer = Sfprm(sizes, Options(**options), dtype)
-    peer.load_state_dict(model.parameters())
-    return peer
+def fill_zeros(model: runtime.Model) -> None:
+    """A parameter that starts at zero, as a DiT's gates do, would hide the work behind it."""
+    for name, parameter in model.parameters().items():
+        if not parameter.any():
+            model.set_parameter(name, 0.05 * torch.randn(parameter.shape))
 
 
 class Contest:
-    """One row's weights and inputs, kept on the CPU, and the rivals that start from them."""
+    """One row's weights, inputs and draws, kept on the CPU, and the rivals that start from them."""
 
     def __init__(self, row: Row, target: Target, libraries: Libraries) -> None:
         torch.manual_seed(0)
-        torch.compiler.reset()
         self.row, self.target, self.libraries = row, target, libraries
         self.sizes = row.subject.sizes
         self.origin = runtime.Model(row.subject.library(libraries, "fused"), device="cpu")
+        fill_zeros(self.origin)
         self.batch = random_batch(self.sizes, row.batch)
-        self.z = random_points(self.sizes, row.batch)
-        if row.training:
-            self.draws = dropout_draws(peer_of(self.origin, self.sizes), row.batch)
-
-    @property
-    def units_per_call(self) -> int:
+        peer = peer_of(self.origin, self.sizes).train(row.training)
+        self.options = peer.options
+        self.draws = peer.draws(row.batch) | peer.compared_draws()
+        self.units_per_call = 1 if row.training else peer.iterations_per_call
         """How many iterations, or training steps, a rival's work is."""
-        return 1 if self.row.training else ITERATIONS_PER_CALL
+        self._has_compiled = False
 
     @property
     def flops(self) -> float:
-        """Of the matmuls and attention in one unit. A backward pass costs two forward passes."""
-        passes = 3 * self.origin.settings()["segment_length"] if self.row.training else 1
-        return passes * self.row.batch * self.sizes.iteration_flops
+        """Of the matmuls and attention in one unit."""
+        flops, options = self.sizes.iteration_flops, self.options
+        if self.row.training:
+            backward = options.taped_iterations * self.sizes.backward_flops
+            flops = options.segment_length * flops + backward
+        return self.row.batch * flops
 
     def pytorch(self, compiled: bool) -> Rival:
         outputs, work = self._torch(compiled, flash=True)
@@ -100,63 +92,70 @@ class Contest:
 
     def loop(self, build: str) -> Rival:
         model = self.target.load(self.row.subject.library(self.libraries, build))
-        return self._loop_training(model) if self.row.training else self._loop_iterations(model)
+        for name, parameter in self.origin.parameters().items():
+            model.set_parameter(name, parameter.detach())
+        for name, values in self.draws.items():
+            model.supply_draw(name, values)
+        rival = self._loop_training(model) if self.row.training else self._loop_iterations(model)
+        model.clear_draws()
+        return rival
 
     def _torch(self, compiled: bool, flash: bool) -> Rival:
+        if compiled and not self._has_compiled:
+            torch.compiler.reset()  # Dynamo keeps only a few graphs for each function.
+            self._has_compiled = True
         model = peer_of(self.origin, self.sizes).to(self.target.device)
         model.matmul_dtype = self.target.matmul_dtype
-        for layer in model.layers:
-            layer.attend.flash = flash
+        for module in model.modules():
+            if isinstance(module, RotaryAttention):
+                module.flash = flash
+        draws = {name: values.to(self.target.device) for name, values in self.draws.items()}
         enter = self._torch_training if self.row.training else self._torch_iterations
-        return enter(model, compiled)
+        return enter(model, draws, compiled)
 
-    def _torch_iterations(self, model: Sfprm, compiled: bool) -> Rival:
+    def _torch_iterations(self, model: Peer, draws: Tensors, compiled: bool) -> Rival:
         model.eval().requires_grad_(False)
-        batch, start = self.batch.to(self.target.device), model.start(self.z.to(self.target.device))
-        anchor = model.anchor(batch.tokens, batch.puzzle)
-        # Inductor freezes a model's own matrices, and not those that are passed in.
-        matrices = None if self.target.precision == "f32" else model.cast(model.matrices().values())
-        iterate = model.forward
-        if compiled:
-            iterate = torch.compile(iterate, fullgraph=True, dynamic=False)
+        batch = self.batch.to(self.target.device)
+        start, constants = model.admit(batch, draws), model.constants(batch, draws)
+        iterate = model.iteration(compiler(compiled))
 
         @torch.no_grad()
-        def work() -> State:
+        def work() -> Any:
             state = start
-            for _ in range(ITERATIONS_PER_CALL):
-                state = iterate(state, anchor, matrices)
+            for _ in range(self.units_per_call):
+                state = iterate(state, *constants)
             return state
 
-        with torch._inductor.config.patch({} if self.target.is_gpu else CPU_INFERENCE_TUNING):
-            state = work()
-        return Rival({"z": state.z.cpu(), "residual": state.residual.cpu()}, work)
+        if compiled and not self.target.is_gpu:
+            with torch._inductor.config.patch(CPU_INFERENCE_TUNING):
+                work()
+        state = work()
+        outputs = model.compared(state) | {"logits": model.read(state)[0]}
+        return Rival({name: tensor.cpu() for name, tensor in outputs.items()}, work)
 
     def _loop_iterations(self, model: runtime.Model) -> Rival:
-        slots = runtime.Slots(model, self.batch._asdict(), {"z": self.z})
-        slots.step(ITERATIONS_PER_CALL)
-        outputs = {"z": slots.state("z").clone(), "residual": slots.read().metrics["residual"]}
-        return Rival(outputs, lambda: slots.step(ITERATIONS_PER_CALL))
+        slots = runtime.Slots(model, self.batch.inputs(self.sizes))
+        slots.step(self.units_per_call)
+        results = slots.read()
+        outputs = results.states | results.metrics | results.readouts
+        return Rival(outputs, lambda: slots.step(self.units_per_call))
 
-    def _torch_training(self, model: Sfprm, compiled: bool) -> Rival:
-        device, count = self.target.device, self.row.batch
+    def _torch_training(self, model: Peer, draws: Tensors, compiled: bool) -> Rival:
         trainer = Trainer(model, self.row.subject.cell_loss, compiled)
-        batch, z = self.batch.to(device), self.z.to(device)
-        draws = {name: values.to(device) for name, values in self.draws.items()}
+        batch = self.batch.to(self.target.device)
         factors = [self.origin.settings(step + 1)["schedule"] for step in range(COMPARED_STEPS)]
-        losses = [trainer.step(batch, z, draws, factor).loss.detach().mean() for factor in factors]
+        losses = [trainer.step(batch, draws, factor).loss.detach().mean() for factor in factors]
         step = trainer.step_in_place if self.target.is_gpu else trainer.step
 
         def work() -> None:
-            points = random_points(model.sizes, count, device)
-            step(batch, points, dropout_draws(model, count, device), 1)
+            step(batch, model.draws(self.row.batch, self.target.device), 1)
 
+        if compiled and model.compared_draws():
+            work()  # PyTorch's own dropout makes other graphs, which need the same settings.
         return Rival({"loss": torch.stack(losses).cpu()}, work)
 
     def _loop_training(self, model: runtime.Model) -> Rival:
         model.set("batch", self.row.batch)
-        trainer, inputs = runtime.Trainer(model), self.batch._asdict()
-        for name, values in self.draws.items():
-            model.supply_draw(name, values)
-        losses = [trainer.step(inputs, {"z": self.z}) for _ in range(COMPARED_STEPS)]
-        model.clear_draws()
+        trainer, inputs = runtime.Trainer(model), self.batch.inputs(self.sizes)
+        losses = [trainer.step(inputs) for _ in range(COMPARED_STEPS)]
         return Rival({"loss": torch.tensor(losses)}, lambda: trainer.step(inputs))

@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
+from bench.ceilings import large_matmul
 from bench.libraries import Libraries
 from bench.rivals import TOLERANCES
 from bench.rows import Row
 from bench.target import Target
 
-ROW_NAMES = "A row is MODEL-WORK-BATCH: one iteration, or one training step with its optimisers."
+ROW_NAMES = "A row is FAMILY-SIZE-WORK-BATCH: an iteration, or a training step with its optimisers."
 
 
 @dataclass
@@ -21,6 +23,12 @@ class Table(ABC):
 
     headings: ClassVar[list[str]]
     """Of the columns after the row's name."""
+    builds: ClassVar[list[str]] = ["fused"]
+    """Of each row's program."""
+
+    @cached_property
+    def matmul_rate(self) -> float:
+        return large_matmul(self.target).rate(self.repeats)
 
     @abstractmethod
     def caption(self) -> str: ...
@@ -36,3 +44,7 @@ class Table(ABC):
 
 def milliseconds(seconds: float) -> str:
     return f"{1e3 * seconds:.{3 if seconds < 1e-4 else 2 if seconds < 0.01 else 1}f}"
+
+
+def mebibytes(count: int) -> str:
+    return f"{count / 2**20:.{1 if count < 100 * 2**20 else 0}f}"

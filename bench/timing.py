@@ -9,6 +9,9 @@ import torch
 type Work = Callable[[], object]
 
 SAMPLE_SECONDS = 0.1
+LEAST_TURNS = 3
+ENOUGH_SECONDS = 10
+"""Slow work stops taking turns after this long."""
 
 
 def clock() -> float:
@@ -29,10 +32,15 @@ def median_seconds[Name](rivals: dict[Name, Work], repeats: int) -> dict[Name, f
     """Rivals take turns, so that a change in the machine's speed falls on all alike."""
     calls = {}
     for name, work in rivals.items():
-        work()
-        calls[name] = max(1, round(SAMPLE_SECONDS / seconds_per_call(work, 1)))
+        seconds = seconds_per_call(work, 1)
+        if seconds < 5 * SAMPLE_SECONDS:  # A first call may be slow for being the first.
+            seconds = seconds_per_call(work, 1)
+        calls[name] = max(1, round(SAMPLE_SECONDS / seconds))
     samples: dict[Name, list[float]] = {name: [] for name in rivals}
-    for _ in range(repeats):
+    deadline = clock() + ENOUGH_SECONDS
+    for turn in range(repeats):
+        if turn >= LEAST_TURNS and clock() > deadline:
+            break
         for name, work in rivals.items():
             samples[name].append(seconds_per_call(work, calls[name]))
     return {name: statistics.median(times) for name, times in samples.items()}

@@ -5,55 +5,36 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-from bench.config import Sizes
+from bench.config import PuzzleSizes, Transformer
 from bench.geometry import retract
 from bench.losses import q_loss, stablemax_loss
-from bench.model import Sfprm, State
 from bench.optimizer import Optimizer
+from bench.peers.peer import Batch, Peer, Tensors, compiler
 
-type Loss = Callable[[Tensor, Tensor], Tensor]
-type Draws = dict[str, Tensor]
-
-
-class Batch(NamedTuple):
-    tokens: Tensor
-    puzzle: Tensor
-    labels: Tensor
-
-    def to(self, device: torch.device | str) -> "Batch":
-        return Batch(*(tensor.to(device) for tensor in self))
+type Loss = Callable[[Tensor, Tensor, float], Tensor]
 
 
 class Outcome(NamedTuple):
     """A segment's results, one row for each example."""
 
-    state: State
+    state: Any
     logits: Tensor
-    q_logit: Tensor
+    q_logit: Tensor | None
     cell_loss: Tensor
-    q_loss: Tensor
+    q_loss: Tensor | None
     loss: Tensor
 
 
-def random_batch(sizes: Sizes, count: int) -> Batch:
+def random_batch(sizes: Transformer, count: int) -> Batch:
     tokens, labels = torch.randint(sizes.vocab, (2, count, sizes.cells))
-    return Batch(tokens, torch.randint(sizes.puzzles, (count,)), labels)
+    puzzles = sizes.puzzles if isinstance(sizes, PuzzleSizes) else 1
+    return Batch(tokens, torch.randint(puzzles, (count,)), labels)
 
 
-def random_points(sizes: Sizes, count: int, device: str = "cpu") -> Tensor:
-    return retract(torch.randn(count, sizes.tokens, sizes.d, device=device))
-
-
-def dropout_draws(model: Sfprm, count: int, device: str = "cpu") -> Draws:
-    """Uniform numbers, named as in loop. An element is kept if its draw reaches the rate."""
-    sizes, shapes = model.sizes, {}
-    if sizes.state_dropout:
-        shapes["p"] = torch.Size((count, sizes.tokens, sizes.d))
-    if sizes.weight_dropout:
-        shapes |= {f"{path}.kept": matrix.shape for path, matrix in model.matrices().items()}
-    return {name: torch.rand(shape, device=device) for name, shape in shapes.items()}
+def random_points(sizes: Transformer, count: int) -> Tensor:
+    return retract(torch.randn(count, sizes.tokens, sizes.d))
 
 
 def refill(halted: Tensor, offered: Any, held: Any) -> Any:
@@ -68,49 +49,39 @@ def refill(halted: Tensor, offered: Any, held: Any) -> Any:
 
 
 class Segment:
-    """`segment_length` iterations and the loss, all differentiable."""
+    """`segment_length` iterations and the loss."""
 
     def __init__(
-        self, model: Sfprm, cell_loss: Loss = stablemax_loss, compiled: bool = False
+        self, model: Peer, cell_loss: Loss = stablemax_loss, compiled: bool = False
     ) -> None:
         self.model, self.cell_loss = model.train(), cell_loss
-        self.prepare, self.iterate, self.score = self._prepare, model.forward, self._score
-        if compiled:
-            build = torch.compile(fullgraph=True, dynamic=False)
-            self.prepare, self.score = build(self._prepare), build(self._score)
-            self.iterate = build(model.forward)
+        build = compiler(compiled)
+        self.prepare, self.score = build(model.constants), build(self._score)
+        self.iterate = model.iteration(build)
 
-    def __call__(self, batch: Batch, state: State, draws: Draws) -> Outcome:
-        constants = self.prepare(batch, draws)
+    def __call__(self, batch: Batch, state: Any, draws: Tensors) -> Outcome:
+        options, constants = self.model.options, self.prepare(batch, draws)
+        with torch.no_grad():
+            for _ in range(options.segment_length - options.taped_iterations):
+                state = self.iterate(state, *constants)
         # A first iterate like the later ones lets one compiled graph serve them all.
         state = state._replace(z=state.z.detach().requires_grad_())
-        for _ in range(self.model.options.segment_length):
+        for _ in range(options.taped_iterations):
             state = self.iterate(state, *constants)
         return self.score(state, batch.labels)
 
-    def _prepare(self, batch: Batch, draws: Draws) -> tuple[Tensor, list[Tensor], Tensor | None]:
-        sizes = self.model.sizes
-        anchor = self.model.anchor(batch.tokens, batch.puzzle)
-
-        def mask(name: str, rate: float) -> Tensor:
-            return (draws[name] >= rate).to(anchor.dtype) / (1 - rate)
-
-        matrices = self.model.cast(
-            matrix * mask(f"{path}.kept", sizes.weight_dropout) if sizes.weight_dropout else matrix
-            for path, matrix in self.model.matrices().items()
-        )
-        return anchor, matrices, mask("p", sizes.state_dropout) if sizes.state_dropout else None
-
-    def _score(self, state: State, labels: Tensor) -> Outcome:
-        logits, q_logit = self.model.read(state)
-        cells, halting = self.cell_loss(logits, labels), q_loss(q_logit, logits, labels)
-        loss = cells + self.model.options.q_weight * halting
-        return Outcome(state, logits, q_logit, cells, halting, loss)
+    def _score(self, state: Any, labels: Tensor) -> Outcome:
+        options, (logits, q_logit) = self.model.options, self.model.read(state)
+        cells = self.cell_loss(logits, labels, options.smoothing)
+        if q_logit is None:
+            return Outcome(state, logits, None, cells, None, cells)
+        halting = q_loss(q_logit, logits, labels)
+        return Outcome(state, logits, q_logit, cells, halting, cells + options.q_weight * halting)
 
 
 class Slots(NamedTuple):
     batch: Batch
-    state: State
+    state: Any
     state_draw: Tensor | None
     segments: Tensor
     halted: Tensor
@@ -118,37 +89,42 @@ class Slots(NamedTuple):
 
 class Trainer:
     def __init__(
-        self, model: Sfprm, cell_loss: Loss = stablemax_loss, compiled: bool = False
+        self, model: Peer, cell_loss: Loss = stablemax_loss, compiled: bool = False
     ) -> None:
         self.model = model
         self.segment = Segment(model, cell_loss, compiled)
         self.optimizer = Optimizer(model, compiled)
         self.slots: Slots | None = None
 
-    def step(self, batch: Batch, z: Tensor, draws: Draws, factor: float) -> Outcome:
-        """Offers row i, which starts at `z[i]`, to slot i. `factor` scales every learning rate."""
-        state, segments = self.model.start(z), z.new_ones(len(z))
-        if held := self.slots:
+    def step(self, batch: Batch, draws: Tensors, factor: float, state: Any = None) -> Outcome:
+        """Offers row i to slot i, to start from its draws or else from its row of `state`.
+
+        `factor` scales every learning rate.
+        """
+        model, segments = self.model, torch.ones_like(batch.puzzle)
+        with torch.no_grad():
+            state = state or model.admit(batch, draws)
+        if (held := self.slots) and model.options.max_segments > 1:
             batch = refill(held.halted, batch, held.batch)
             state = refill(held.halted, state, held.state)
             segments = torch.where(held.halted, 1, held.segments + 1)
             if held.state_draw is not None:
                 draws = draws | {"p": refill(held.halted, draws["p"], held.state_draw)}
 
-        self.model.zero_grad()
+        model.zero_grad()
         outcome = self.segment(batch, state, draws)
         outcome.loss.mean().backward()
+        with torch.no_grad():
+            state = tree_map_only(Tensor, Tensor.detach, outcome.state)
+            halted = model.halts(state) | (segments >= model.options.max_segments)
         self.optimizer.step(factor, batch.puzzle)
-
-        state = outcome.state._replace(z=outcome.state.z.detach())
-        halted = self.model.halts(state) | (segments >= self.model.options.max_segments)
         self.slots = Slots(batch, state, draws.get("p"), segments, halted)
         return outcome
 
-    def step_in_place(self, batch: Batch, z: Tensor, draws: Draws, factor: float) -> None:
+    def step_in_place(self, batch: Batch, draws: Tensors, factor: float) -> None:
         """A later step that keeps the slots at their addresses, as a CUDA graph needs."""
         held = self.slots
-        self.step(batch, z, draws, factor)
+        self.step(batch, draws, factor)
         for old, new in zip(tree_leaves(held), tree_leaves(self.slots), strict=True):
             if old is not None:
                 old.copy_(new)

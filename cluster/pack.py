@@ -10,7 +10,7 @@ from parity.cases import Case, find_cases
 from safetensors import SafetensorError
 
 from bench.libraries import BUILDS, ROOT, Libraries
-from bench.rows import SUBJECTS
+from bench.rows import BUNDLED
 from cluster import layout
 from cluster.dependencies import copy_dependencies, copy_file, copy_folder
 
@@ -67,7 +67,7 @@ def pack(out: Path, parity: list[str], data: list[Path]) -> None:
         add_data(bundle, data)
         if parity:
             add_cases(bundle, libraries, *parity)
-        for subject in SUBJECTS:
+        for subject in BUNDLED:
             for build in BUILDS:
                 subject.library(libraries, build)
         add_sources(bundle)

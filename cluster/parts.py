@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.libraries import ROOT, Libraries
-from bench.rows import DEMO, MAZE, PUBLISHED, Subject
+from bench.rows import DEMO, SFPRM, SFPRM_MAZE, Subject
 from cluster import layout
 
 type Command = list[str | Path]
@@ -115,7 +115,7 @@ def sanitizer(settings: Settings) -> list[Command]:
     data, run = settings.scratch / "sanitized.csv", settings.scratch / "sanitized"
     briefly = ["--batch=2", "--seconds=0.01", *settings.target_flags]
     checked: list[Command] = [
-        ["loop", "bench", library(PUBLISHED), library(MAZE), "--json", *briefly],
+        ["loop", "bench", library(SFPRM), library(SFPRM_MAZE), "--json", *briefly],
         train(settings, data, run, steps=3),
         score(settings, data, run, "--limit=40", "--batch=16", "--set=cap=30"),
     ]
@@ -149,8 +149,12 @@ PARTS = {
     "demo": Part(demo, 35),
     "sanitizer": Part(sanitizer, 55),
     "geodesic": Part(
-        bench(["*-768", "maze-train"], ["demo-train"], "--geodesic"), 40, markdown=True
+        bench(["sfprm-*-768", "maze-train"], ["sfprm-small-train"], "--geodesic"), 40, markdown=True
     ),
-    "iterate": Part(bench(["*-iterate"], ["demo-iterate"]), 75, markdown=True),
-    "train": Part(bench(["*-train"], ["demo-train"]), 105, markdown=True),
+    "iterate": Part(
+        bench(["sfprm-*-iterate"], ["sfprm-small-iterate-1", "sfprm-small-iterate-64"]),
+        75,
+        markdown=True,
+    ),
+    "train": Part(bench(["sfprm-*-train"], ["sfprm-small-train"]), 105, markdown=True),
 }

@@ -11,7 +11,7 @@ from support.reference_cases import REFERENCE, SFPRM_CASES
 
 from bench.libraries import BUILDS, ROOT, Libraries
 from bench.plan import read_plan
-from bench.rows import DEMO, SUBJECTS
+from bench.rows import BUNDLED, DEMO
 from cluster import layout, pack
 
 CASES = ["--parity", str(REFERENCE), SFPRM_CASES[0].stem] if SFPRM_CASES else []
@@ -59,7 +59,7 @@ def test_contents(archive: Path, bundle: Path) -> None:
 
 def test_libraries_are_portable(bundle: Path) -> None:
     libraries = Libraries(bundle / layout.LIBRARIES, compiled_ahead=True)
-    for subject in SUBJECTS:
+    for subject in BUNDLED:
         for build in BUILDS:
             assert read_plan(subject.library(libraries, build))["cpu"] == "x86-64-v3"
     with pytest.raises(RuntimeError, match="not compiled ahead"):
@@ -94,7 +94,7 @@ def test_missing_input_is_refused(
 
 
 def test_oversized_bundle_is_refused(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(pack, "SUBJECTS", [])
+    monkeypatch.setattr(pack, "BUNDLED", [])
     (tmp_path / "noise").write_bytes(random.randbytes(pack.SIZE_LIMIT))
     with pytest.raises(SystemExit, match="the limit is 50 MB"):
         pack.main(["--out", str(tmp_path / "loop.tar.gz"), "--data", str(tmp_path / "noise")])

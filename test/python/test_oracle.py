@@ -13,8 +13,9 @@ from safetensors.torch import load_file
 from support.reference_cases import SFPRM_CASES
 
 from bench.config import Sizes
-from bench.model import Sfprm
-from bench.training import Batch, Outcome, Segment, Trainer
+from bench.peers.peer import Batch
+from bench.peers.sfprm import Sfprm
+from bench.training import Outcome, Segment, Trainer
 
 
 def load(case: SfprmCase, sizes: Sizes) -> Sfprm:
@@ -70,7 +71,8 @@ def training(case: SfprmCase) -> Tensors:
     for step in range(1, case.description["train"]["steps"] + 1):
         rows = torch.tensor(case.offered(step))
         batch = Batch(**{name: tensor[rows] for name, tensor in case.inputs.items()})
-        outcome = trainer.step(batch, case.z0[rows].double(), {}, schedule(case, step))
+        start = trainer.model.start(case.z0[rows].double())
+        outcome = trainer.step(batch, {}, schedule(case, step), start)
         held, halted = torch.where(halted, rows, held), trainer.slots.halted
         history["loss"].append(outcome.loss.mean())
         history["lm_loss"].append(outcome.cell_loss.mean())

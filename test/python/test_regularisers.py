@@ -28,8 +28,9 @@ from bench.config import Options, Sizes
 from bench.geometry import dot, retract
 from bench.libraries import size_flags
 from bench.losses import q_loss, stablemax_loss
-from bench.model import Sfprm
-from bench.training import Batch, Segment, dropout_draws, random_batch, random_points
+from bench.peers.peer import Batch
+from bench.peers.sfprm import Sfprm
+from bench.training import Segment, random_batch, random_points
 
 SOURCE = """
 import std.regularisers, std.rotary
@@ -155,7 +156,7 @@ def test_sfprm(library: Compile, gap: float, labelled: bool, epsilon: float) -> 
     oracle = Sfprm(SIZES, Options(segment_length=ITERATIONS), torch.float64)
     oracle.load_state_dict(perturb(model, 0.05))
     batch, z = examples(labelled), random_points(SIZES, BATCH)
-    draws = dropout_draws(oracle, BATCH) | {"penalty": torch.randn(z.shape)}
+    draws = oracle.draws(BATCH) | {"penalty": torch.randn(z.shape)}
     del draws["p"]
     draws = supply(model, draws)
     results = runtime.segment(model, batch._asdict(), {"z": z})

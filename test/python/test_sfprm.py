@@ -9,26 +9,23 @@ from support.programs import Compile, require
 
 from bench.config import Sizes
 from bench.libraries import ROOT
-from bench.losses import stablemax_loss
-from bench.rivals import peer_of
+from bench.peers.load import peer_of
+from bench.peers.peer import Batch
 from bench.rows import DEMO, Subject
-from bench.training import Batch, Segment, dropout_draws, random_batch, random_points
+from bench.training import Segment, random_batch, random_points
 
 EXAMPLES, ITERATIONS = 5, 12
 
-GRID = Sizes(
-    vocab=7, cells=25, prefix=3, puzzles=4, d=36, heads=3, layers=1, hidden=50,
+STDLIB = Subject("stdlib", "stdlib/sfprm.loop", Sizes())
+GRID = STDLIB.resize(
+    "grid", vocab=7, cells=25, prefix=3, puzzles=4, d=36, heads=3, layers=1, hidden=50,
     positions="grid_angles", convolution="grid", read_best=True, weight_dropout=0.25,
 )  # fmt: skip
-CAUSAL = Sizes(
-    vocab=5, cells=17, prefix=0, d=22, heads=1, layers=1, hidden=19,
+CAUSAL = STDLIB.resize(
+    "causal", vocab=5, cells=17, prefix=0, d=22, heads=1, layers=1, hidden=19,
     convolution="causal", learn_lambda=True, state_dropout=0,
 )  # fmt: skip
-SUBJECTS = [
-    DEMO,
-    Subject("grid", "stdlib/sfprm.loop", GRID, stablemax_loss, resized=True),
-    Subject("causal", "stdlib/sfprm.loop", CAUSAL, stablemax_loss, resized=True),
-]
+SUBJECTS = [DEMO, GRID, CAUSAL]
 
 
 @pytest.fixture(params=SUBJECTS, ids=lambda subject: subject.name)
@@ -78,7 +75,7 @@ def test_inference(subject: Subject, model: runtime.Model, batch: Batch) -> None
 
 def test_segment(subject: Subject, model: runtime.Model, batch: Batch) -> None:
     peer, z = peer_of(model, subject.sizes, torch.float64), random_points(subject.sizes, EXAMPLES)
-    draws = dropout_draws(peer, EXAMPLES)
+    draws = peer.draws(EXAMPLES)
     outcome = Segment(peer, subject.cell_loss)(batch, peer.start(z.double()), draws)
     expected = {"logits": outcome.logits, "loss": outcome.loss}
     expected |= in_folder(
