@@ -1,4 +1,4 @@
-add_library(LoopCli STATIC)
+add_library(LoopCli STATIC Common.cpp Inference.cpp)
 target_link_libraries(LoopCli PUBLIC LoopRuntime)
 
 find_headers(CLI11 CLI/CLI.hpp)
@@ -7,10 +7,8 @@ if(TARGET Loop::CLI11)
     Bench.cpp
     BenchReport.cpp
     CommandLine.cpp
-    Common.cpp
     Data.cpp
     Eval.cpp
-    Inference.cpp
     Info.cpp
     Progress.cpp
     Solve.cpp

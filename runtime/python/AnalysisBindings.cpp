@@ -19,11 +19,11 @@ std::unique_ptr<Inference> openInference(const std::string &library, const std::
                                          const std::optional<std::string> &precision,
                                          const std::optional<std::filesystem::path> &simulator,
                                          std::optional<int64_t> limit, bool scored) {
-  const cli::SolveFlags flags{{assignments, seed, {}, threads, {device, precision, simulator}},
-                              library,
-                              data,
-                              weights,
-                              limit};
+  cli::SolveFlags flags{{}, library, data, weights, limit};
+  flags.model.assignments = assignments;
+  flags.model.seed = seed;
+  flags.model.threads = threads;
+  flags.model.placement = {device, precision, simulator};
   return std::make_unique<Inference>(flags, scored ? Purpose::Score : Purpose::Solve);
 }
 
@@ -31,7 +31,7 @@ runtime::Tensors inputsOf(const Inference &inference, const std::vector<int64_t>
                           bool withLabels) {
   std::vector<Buffer> buffers;
   for (const Input &input : inference.model.plan().inputs)
-    if (!input.target || (withLabels && (input.name == "labels" || input.name == "label")))
+    if (!input.target || (withLabels && input.name == "labels"))
       buffers.push_back({static_cast<const Array &>(input), Role::Input});
   Table table(buffers, std::ssize(indices));
   for (int64_t row = 0; row < table.rows; ++row)
@@ -62,18 +62,31 @@ std::map<std::string, Buffer> namedValues(const Routine &routine) {
 class Tracer {
 public:
   Tracer(const Model &model, const runtime::Tensors &inputs, const runtime::Tensors &states,
-         const std::vector<int64_t> &ids) {
+         const std::vector<int64_t> &ids)
+      : ids_(ids) {
     Examples examples = toExamples(model.plan(), model.plan().routine(Mode::Trace), inputs, states);
     if (std::ssize(ids) != examples.size())
       fail("there are {} examples, with {} indices", examples.size(), ids.size());
-    examples.ids = ids;
+    examples.ids = ids_;
     slots_ = Slots::trace(model, examples);
     named_ = namedValues(slots_->routine());
   }
 
   void step(int64_t iterations) { slots_->step(iterations); }
   runtime::Tensors states() { return toTensors(slots_->states()); }
-  runtime::Tensors halts() { return fetch(slots_->routine().withRole(Role::Halt)); }
+  void setStates(const runtime::Tensors &states) {
+    slots_->setStates(toTable(slots_->routine(), Role::State, states, slots_->size()));
+  }
+  /// In order of precedence.
+  std::vector<std::pair<std::string, at::Tensor>> halts() {
+    const std::vector<Buffer> buffers = slots_->routine().withRole(Role::Halt);
+    const runtime::Tensors held = fetch(buffers);
+    std::vector<std::pair<std::string, at::Tensor>> halts;
+    halts.reserve(buffers.size());
+    for (const Buffer &buffer : buffers)
+      halts.emplace_back(buffer.name, held.at(buffer.name));
+    return halts;
+  }
 
   runtime::Tensors values(const std::vector<std::string> &names) {
     std::vector<Buffer> buffers;
@@ -84,6 +97,25 @@ public:
     return fetch(buffers);
   }
 
+  /// Whether each example's answer is right as things stand.
+  std::vector<bool> exact(const Inference &inference) {
+    slots_->readout();
+    // A task knows where the readouts lie in the `solve` routine's frame.
+    const Routine &solve = inference.model.plan().solve;
+    const Table readouts = toTable(
+        solve, Role::Readout, fetch(slots_->routine().withRole(Role::Readout)), slots_->size());
+    const Arena values(solve.arenaBytes[Scope::Slot]);
+    Frame frame;
+    frame.bind(Scope::Slot, values);
+    std::vector<bool> verdicts;
+    for (const int64_t index : ids_) {
+      readouts.load(std::ssize(verdicts), frame);
+      verdicts.push_back(inference.task->isExact(index, inference.task->answer(index, frame)) ==
+                         true);
+    }
+    return verdicts;
+  }
+
 private:
   runtime::Tensors fetch(const std::vector<Buffer> &buffers) {
     Table table(buffers, slots_->size());
@@ -91,6 +123,7 @@ private:
     return toTensors(table);
   }
 
+  std::vector<int64_t> ids_;
   std::unique_ptr<Slots> slots_;
   std::map<std::string, Buffer> named_;
 };
@@ -131,6 +164,8 @@ void bindAnalysis(py::module_ &module) {
       .def_static("shapes", &shapesOf, "model"_a, "only_states"_a = false)
       .def("step", &Tracer::step, "iterations"_a = 1, WithoutGil())
       .def("states", &Tracer::states)
+      .def("set_states", &Tracer::setStates)
+      .def("exact", &Tracer::exact)
       .def("halts", &Tracer::halts)
       .def("values", &Tracer::values);
 }

@@ -67,7 +67,11 @@ void bindModel(py::module_ &module) {
       .def(
           "reseeded",
           [](const Model &model, uint64_t seed) {
-            return model.with(model.parameters(), model.device(), seed);
+            std::vector<at::Tensor> parameters = model.parameters();
+            for (at::Tensor &parameter : parameters)
+              if (parameter.numel() == 1) // `set` writes to these.
+                parameter = parameter.detach().clone();
+            return model.with(std::move(parameters), model.device(), seed);
           },
           "seed"_a)
       .def("sizes", [](const Model &model) { return model.plan().sizes; })

@@ -55,7 +55,7 @@ class Model:
         kind of `loop`."""
 
     def reseeded(self, seed: int) -> Model:
-        """A copy with the same parameters, whose options are its own."""
+        """A copy that shares the parameters. What `set` changes is its own."""
 
     def sizes(self) -> dict[str, str]:
         """As source would write them."""
@@ -202,8 +202,20 @@ def run_command(arguments: list[str], peers: Peers = ...) -> int:
 class Inference:
     """A model with its weights and its data, as `loop eval` opens them, or `solve` unless `scored`."""
 
-    def __init__(self, library: str, data: str, weights: str | None, assignments: list[str], seed: int,
-        threads: int | None, device: str, precision: str | None, simulator: str | None, limit: int | None, scored: bool) -> None: ...
+    def __init__(
+        self,
+        library: str,
+        data: str,
+        weights: str | None,
+        assignments: list[str],
+        seed: int,
+        threads: int | None,
+        device: str,
+        precision: str | None,
+        simulator: str | None,
+        limit: int | None,
+        scored: bool,
+    ) -> None: ...
     @property
     def model(self) -> Model: ...
     def kind(self) -> str: ...
@@ -216,14 +228,20 @@ class Inference:
 class Tracer:
     """Examples in the `trace` routine, with halting off. `ids` select their random numbers."""
 
-    def __init__(self, model: Model, inputs: Tensors, states: Tensors, ids: list[int], /) -> None: ...
+    def __init__(
+        self, model: Model, inputs: Tensors, states: Tensors, ids: list[int], /
+    ) -> None: ...
     @staticmethod
     def shapes(model: Model, only_states: bool = False) -> dict[str, list[int]]:
         """Of every value that has a name."""
 
     def step(self, iterations: int = 1) -> None: ...
     def states(self) -> Tensors: ...
-    def halts(self) -> Tensors: ...
+    def set_states(self, states: Tensors, /) -> None: ...
+    def exact(self, inference: Inference, /) -> list[bool]: ...
+    def halts(self) -> list[tuple[str, Tensor]]:
+        """In order of precedence."""
+
     def values(self, names: list[str], /) -> Tensors: ...
 
 # What follows is <loop/Solver.h>, which documents it.

@@ -1,0 +1,1 @@
+"""`loop trace` and `loop report`. docs/analysis.md is the guide."""
