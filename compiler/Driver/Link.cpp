@@ -1,5 +1,6 @@
 #include "compiler/Driver/Link.h"
 
+#include "abi/checksum.h"
 #include "abi/library.h"
 
 #include "lld/Common/Driver.h"
@@ -72,7 +73,8 @@ Error writeLibrary(const LibraryContents &contents, const Machine &cpu, StringRe
   auto library = MemoryBuffer::getFile(linked);
   if (!library)
     return createFileError(linked, library.getError());
-  return writeFile(path, (*library)->getBuffer());
+  const StringRef object = (*library)->getBuffer();
+  return writeFile(path, object.str() + abi::sealOf(object));
 }
 
 } // namespace loop

@@ -1,5 +1,6 @@
 #include "runtime/checkpoint/Safetensors.h"
 
+#include "abi/checksum.h"
 #include "runtime/data/SafetensorsIndex.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Files.h"
@@ -31,6 +32,18 @@ at::Tensor toTensor(const std::string &name, const data::StoredArray &array) {
   return tensor;
 }
 
+constexpr const char *checksumKey = "loop_checksum";
+
+std::string checksumOf(const TensorFile &file) {
+  uint64_t sum = abi::checksum(Json(file.metadata).dump());
+  for (const auto &[name, tensor] : file.tensors) {
+    sum = abi::checksum(
+        fmt::format("{} {} {}", name, toString(tensor.scalar_type()), tensor.sizes().vec()), sum);
+    sum = abi::checksum({static_cast<const char *>(tensor.data_ptr()), tensor.nbytes()}, sum);
+  }
+  return fmt::format("{:016x}", sum);
+}
+
 } // namespace
 
 TensorFile readSafetensors(const std::filesystem::path &path) {
@@ -40,6 +53,10 @@ TensorFile readSafetensors(const std::filesystem::path &path) {
     TensorFile file{{}, std::move(index.metadata)};
     for (const auto &[name, array] : index.arrays)
       file.tensors[name] = toTensor(name, array);
+    if (const auto sum = file.metadata.extract(checksumKey);
+        sum && sum.mapped() != checksumOf(file))
+      fail("it has changed since loop wrote it; if you edited it, remove '{}' from its metadata",
+           checksumKey);
     return file;
   } catch (const std::exception &error) {
     fail("{} is not a valid safetensors file: {}", path.string(), error.what());
@@ -64,6 +81,7 @@ void writeSafetensors(const std::filesystem::path &path, const TensorFile &file)
     parts.emplace_back(static_cast<const char *>(tensor.data_ptr()), tensor.nbytes());
     offset += tensor.nbytes();
   }
+  header[data::safetensorsMetadataKey][checksumKey] = checksumOf(file);
   std::string text = header.dump();
   text.append(-text.size() % sizeof(uint64_t), ' ');
   const uint64_t headerBytes = text.size();

@@ -14,10 +14,11 @@ struct TensorFile {
   std::map<std::string, std::string> metadata;
 };
 
-/// Refuses a file unless its tensors cover the data exactly, with no gap or overlap.
+/// Refuses a file unless its tensors cover the data exactly, with no gap or overlap, and match
+/// its checksum if it has one.
 TensorFile readSafetensors(const std::filesystem::path &path);
 
-/// Writes atomically. The tensors are contiguous and on the CPU.
+/// Writes atomically, with a checksum. The tensors are contiguous and on the CPU.
 void writeSafetensors(const std::filesystem::path &path, const TensorFile &file);
 
 } // namespace loop::runtime

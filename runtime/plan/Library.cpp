@@ -1,5 +1,6 @@
 #include "runtime/plan/Library.h"
 
+#include "abi/checksum.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Files.h"
 
@@ -57,6 +58,13 @@ static bool isWhole(std::string_view bytes) {
          size_t{header.e_shnum} * header.e_shentsize <= bytes.size() - header.e_shoff;
 }
 
+/// Tools such as `strip` remove the seal, so a library need not have one.
+static bool isSealBroken(std::string_view bytes) {
+  const std::string_view object = bytes.substr(0, bytes.size() - abi::sealBytes),
+                         seal = bytes.substr(object.size());
+  return seal.starts_with(abi::sealTag) && seal != abi::sealOf(object);
+}
+
 Library::Library(const std::filesystem::path &path) : image_(std::make_unique<Image>()) {
   const std::string name = path.string(), bytes = readFile(path);
   if (path.extension() == ".loop")
@@ -66,6 +74,8 @@ Library::Library(const std::filesystem::path &path) : image_(std::make_unique<Im
     fail("{} is not a library that loopc wrote", name);
   if (!isWhole(bytes))
     fail("{} is truncated; compile it again", name);
+  if (isSealBroken(bytes))
+    fail("{} has changed since loopc wrote it; compile it again", name);
   if (!image_->load(bytes))
     fail("cannot load {}: {}", name, dlerror());
 

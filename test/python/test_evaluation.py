@@ -91,6 +91,20 @@ def test_damaged_prediction_is_named(run: Run, tmp_path: Path) -> None:
     assert "predictions.old.jsonl:1: this is no prediction" in output
 
 
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.99])
+def test_altered_library_or_checkpoint_is_refused(share: float, run: Run, tmp_path: Path) -> None:
+    def altered(path: Path) -> Path:
+        contents = bytearray(path.read_bytes())
+        contents[int(share * len(contents))] ^= 1
+        (tmp_path / path.name).write_bytes(contents)
+        return tmp_path / path.name
+
+    output = run._replace(library=altered(run.library)).command("solve", run.data, status=1)
+    assert "has changed since loopc wrote it" in output
+    damaged = run._replace(weights=altered(run.weights / "checkpoint.safetensors"))
+    assert "not a valid safetensors file" in damaged.command("solve", run.data, status=1)
+
+
 def test_interval_is_wilsons(run: Run, library: Compile, tmp_path: Path) -> None:
     """A program that copies its puzzle is right on just those with no blank."""
     rows = [

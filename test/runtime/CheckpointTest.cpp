@@ -144,6 +144,19 @@ TEST_F(CheckpointTest, RefusesEveryTruncation) {
     EXPECT_ERROR(readSafetensors(write("cut", bytes.substr(0, size))), "not a valid safetensors");
 }
 
+TEST_F(CheckpointTest, RefusesEveryAlteration) {
+  const std::string bytes = readFile(train("run", 1));
+  const size_t key = bytes.find("loop_checksum");
+  for (size_t place = 0; place < bytes.size(); place += 7) {
+    std::string altered = bytes;
+    altered[place] ^= 1;
+    // A file whose checksum has another name is whole, and has none.
+    if (place >= key && place < key + std::size("loop_checksum"))
+      continue;
+    EXPECT_ERROR(readSafetensors(write("altered", altered)), "not a valid safetensors");
+  }
+}
+
 TEST_F(CheckpointTest, RefusesHeadersThatDoNotMatchTheData) {
   auto entry = [](const std::string &type, const std::string &shape, const std::string &offsets) {
     return R"({"a": {"dtype": ")" + type + R"(", "shape": )" + shape + R"(, "data_offsets": )" +
