@@ -2,6 +2,7 @@
 #include "runtime/checkpoint/Weights.h"
 #include "runtime/solve/Solve.h"
 #include "runtime/support/Error.h"
+#include "runtime/train/Autograd.h"
 #include "runtime/train/Segment.h"
 #include "runtime/train/UpdateRules.h"
 
@@ -11,9 +12,11 @@ namespace loop {
 using namespace runtime;
 
 struct Solver::Impl {
-  explicit Impl(const Model &model) : model(model), parameters(model.parameters()) {}
+  explicit Impl(const Model &model)
+      : unassigned(model), model(model), parameters(model.parameters()) {}
 
-  Model model; ///< On the CPU, whatever the parameters are.
+  const Model unassigned; ///< With the program's own options and settings.
+  Model model;            ///< On the CPU, whatever the parameters are.
   std::vector<at::Tensor> parameters;
   std::optional<std::filesystem::path> simulator;
   std::map<std::pair<std::string, bool>, std::shared_ptr<Device>> devices;
@@ -30,6 +33,12 @@ static at::Tensor denseFloats(const at::Tensor &parameter) {
                                                                              : dense.clone();
 }
 
+static void assign(Model &model, const std::string &name, double value) {
+  if (findNamed(model.plan().parameters, name))
+    fail("'{}' is a parameter, so change its tensor", name);
+  model.set(name, value);
+}
+
 Model Solver::Impl::bind(const Tensors &inputs, const CallOptions &options) {
   const std::lock_guard lock(mutex);
   std::vector<at::Tensor> values = options.parameters.empty() ? parameters : options.parameters;
@@ -41,7 +50,12 @@ Model Solver::Impl::bind(const Tensors &inputs, const CallOptions &options) {
   if (!device)
     device = openDevice({location.str(), bf16 ? "bf16" : "f32", simulator}, model.library());
   std::ranges::transform(values, values.begin(), denseFloats);
-  return model.with(std::move(values), device, options.seed);
+  Model bound =
+      (options.settings ? unassigned : model).with(std::move(values), device, options.seed);
+  if (options.settings)
+    for (const auto &[name, value] : *options.settings)
+      assign(bound, name, value);
+  return bound;
 }
 
 Solver::Solver(const std::filesystem::path &library, uint64_t seed)
@@ -94,9 +108,15 @@ std::map<std::string, double> Solver::settings() const {
 
 void Solver::set(const std::string &name, double value) {
   const std::lock_guard lock(impl_->mutex);
-  if (findNamed(impl_->model.plan().parameters, name))
-    fail("'{}' is a parameter, so change its tensor", name);
-  impl_->model.set(name, value);
+  assign(impl_->model, name, value);
+}
+
+std::map<std::string, double> Solver::assignedOptions() const {
+  const std::lock_guard lock(impl_->mutex);
+  std::map<std::string, double> values;
+  for (const std::string &name : impl_->model.assignedOptions())
+    values[name] = impl_->model.options().at(name);
+  return values;
 }
 
 std::vector<std::string> Solver::loadWeights(const std::filesystem::path &path) {
@@ -151,8 +171,14 @@ Run Solver::init(const Tensors &inputs, const CallOptions &options) const {
 }
 
 Result Solver::segment(const Tensors &inputs, const CallOptions &options) const {
-  const Call call(impl_->bind(inputs, options), inputs, options, true);
+  Call call(impl_->bind(inputs, options), inputs, options, true);
   const int64_t length = call.model.settings(call.step).count("segment_length");
+  if (savedTensorsAreHooked()) {
+    Run run;
+    run.impl_ = std::make_shared<Run::Impl>(std::move(call));
+    run.step(length);
+    return run.read();
+  }
   const TensorResults results =
       runSegment(call.model, call.inputs, options.states, call.step,
                  c10::GradMode::is_enabled() ? options.gradientLength : 0);

@@ -90,18 +90,40 @@ private:
   cudaStream_t stream_ = nullptr;
 };
 
+int64_t unreservedBytes() {
+  size_t free = 0, total = 0;
+  C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
+  return static_cast<int64_t>(free);
+}
+
+/// Of LibTorch's allocator, on the current device.
+struct AllocatorBytes {
+  int64_t cached, everAllocated;
+
+  static AllocatorBytes now() {
+    constexpr auto all = static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+    const auto stats = c10::cuda::CUDACachingAllocator::getDeviceStats(c10::cuda::current_device());
+    return {stats.reserved_bytes[all].current - stats.allocated_bytes[all].current,
+            stats.allocated_bytes[all].allocated};
+  }
+};
+
 class Graph {
 public:
   /// The first run is also the warm-up, in which libraries make their handles and workspaces.
   explicit Graph(Work work) : work_(std::move(work)) {
     c10::cuda::device_synchronize();
     c10::cuda::CUDAStreamGuard onSideStream(stream_.get());
+    const int64_t before = AllocatorBytes::now().everAllocated;
     {
       auto finish = c10::make_scope_exit([] { C10_CUDA_CHECK_WARN(cudaDeviceSynchronize()); });
       runAll(work_);
     }
-    // The graph's own pool cannot use what the warm-up left in the allocator's cache.
-    c10::cuda::CUDACachingAllocator::emptyCache();
+    // The graph's own pool cannot use the allocator's cache, and a capture cannot empty it. The
+    // margin is for the allocator's rounding and for the graph itself.
+    constexpr int64_t margin = int64_t{512} << 20;
+    if (unreservedBytes() < AllocatorBytes::now().everAllocated - before + margin)
+      c10::cuda::CUDACachingAllocator::emptyCache();
     graph_.capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
     try {
       runAll(work_);
@@ -159,13 +181,8 @@ public:
 
   int64_t freeBytes() override {
     CurrentDevice current(location());
-    size_t free = 0, total = 0;
-    C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
     // LibTorch gives up what it has cached when an allocation needs it.
-    constexpr auto all = static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE);
-    const auto stats = c10::cuda::CUDACachingAllocator::getDeviceStats(location().index());
-    return static_cast<int64_t>(free) + stats.reserved_bytes[all].current -
-           stats.allocated_bytes[all].current;
+    return unreservedBytes() + AllocatorBytes::now().cached;
   }
 
   void synchronize() override { stream().synchronize(); }

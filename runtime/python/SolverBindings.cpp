@@ -6,17 +6,23 @@ using namespace py::literals;
 
 static CallOptions makeOptions(bool training, uint64_t seed, int64_t optimizerStep, Tensors states,
                                std::optional<int64_t> gradientLength,
-                               std::vector<at::Tensor> parameters, bool bf16) {
-  return {training,       seed,
-          optimizerStep,  std::move(states),
-          gradientLength, std::move(parameters),
-          bf16,           raisePendingSignal};
+                               std::vector<at::Tensor> parameters,
+                               std::optional<std::map<std::string, double>> settings, bool bf16) {
+  return {training,
+          seed,
+          optimizerStep,
+          std::move(states),
+          gradientLength,
+          std::move(parameters),
+          std::move(settings),
+          bf16,
+          raisePendingSignal};
 }
 
 void bindSolver(py::module_ &module) {
   py::class_<CallOptions>(module, "CallOptions")
       .def(py::init(&makeOptions), "training"_a, "seed"_a, "optimizer_step"_a, "states"_a,
-           "gradient_length"_a, "parameters"_a, "bf16"_a);
+           "gradient_length"_a, "parameters"_a, "settings"_a, "bf16"_a);
   py::class_<Result>(module, "Result")
       .def_readonly("readouts", &Result::readouts)
       .def_readonly("metrics", &Result::metrics)
@@ -47,6 +53,7 @@ void bindSolver(py::module_ &module) {
       .def("trains", &Solver::trains)
       .def("settings", &Solver::settings, WithoutGil())
       .def("set", &Solver::set, WithoutGil())
+      .def("assigned_options", &Solver::assignedOptions, WithoutGil())
       .def("load_weights", &Solver::loadWeights, WithoutGil())
       .def("save_weights", &Solver::saveWeights, WithoutGil())
       .def_static("normalize", &Solver::normalize)

@@ -137,6 +137,8 @@ def test_unusable_files(refusal, tmp_path: Path) -> None:
     (tmp_path / "step_2").unlink()
     (tmp_path / "all_config.yaml").write_text("arch: {causal: true}")
     assert "causal is True" in refusal()
+    (tmp_path / "all_config.yaml").write_text("arch: {stepsize: 0.25}")
+    assert "stepsize is 0.25" in refusal()
 
 
 def test_options_carry_over_and_nothing_is_overwritten(library: Compile, tmp_path: Path) -> None:

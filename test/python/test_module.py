@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from types import FrameType
 
 import looplang
 import pytest
@@ -18,6 +19,8 @@ import torch
 from support.commands import small_run
 from support.programs import Compile
 from torch import Tensor, nn
+from torch._dynamo.testing import CompileCounter
+from torch.utils.checkpoint import checkpoint
 
 from bench.libraries import ROOT
 
@@ -109,7 +112,7 @@ def test_gradients(
     x: Tensor,
     tmp_path: Path,
 ) -> None:
-    """Of a solve, whose examples halt at different times; of a segment; and of steps, in both modes."""
+    """Of a solve whose examples halt at different times, a segment, and steps in both modes."""
     if simulated:
         solver._core.simulate_gpu(
             simulator.build(library(SOURCE).with_suffix(".loop"), [], "f32", tmp_path)
@@ -241,17 +244,86 @@ def test_changed_parameters_are_noticed(solver: looplang.Solver, x: Tensor) -> N
         solved.sum().backward()
 
 
-def test_memory_stays_flat(solver: looplang.Solver, x: Tensor) -> None:
-    """A tape kept by each round would be megabytes in all."""
+@pytest.mark.parametrize("fused", [False, True])
+def test_optimizer_step_ends_a_state(fused: bool, solver: looplang.Solver, x: Tensor) -> None:
+    optimizer = torch.optim.AdamW(solver.layers.parameters(), fused=fused)
+    state = solver.step(solver.init(x=x))
+    state.z.sum().backward()
+    optimizer.step()
+    with pytest.raises(RuntimeError, match="has changed"):
+        solver.step(state)
 
+
+def test_optimizer_may_step_while_a_solver_loads(library: Compile) -> None:
+    """It steps at each call that loading makes, as another thread might."""
+    path, optimizer = library(SOURCE), torch.optim.SGD(nn.Linear(1, 1).parameters())
+    optimizer.step()
+    steps = []
+
+    def step(frame: FrameType, event: str, _: object) -> None:
+        if event == "call" and frame.f_code.co_name == "__init__":
+            steps.append(optimizer.step())
+
+    sys.setprofile(step)
+    try:
+        looplang.load(path)
+    finally:
+        sys.setprofile(None)
+    assert len(steps) > 5
+
+
+def test_copies_inherit_options_and_derive_settings(library: Compile, tmp_path: Path) -> None:
+    path = library(SOURCE.replace("segments of 4", "segments of 4, at most cap"))
+    looplang.load(path).set(cap=3).save_weights(tmp_path / "saved.safetensors")
+    with pytest.warns(match="cap=3"):
+        other = copy.deepcopy(looplang.load(path, weights=tmp_path / "saved.safetensors"))
+    assert other.options["max_segments"] == 3
+    assert other.set(cap=16).options["max_segments"] == 16
+
+
+def allocated() -> int:
     class Usage(ctypes.Structure):
         _fields_ = [(f"field{index}", ctypes.c_size_t) for index in range(10)]
 
-    def allocated() -> int:
-        report = ctypes.CDLL(None).mallinfo2
-        report.restype = Usage
-        usage = report()
-        return usage.field4 + usage.field7  # Mapped, and on the heap.
+    report = ctypes.CDLL(None).mallinfo2
+    report.restype = Usage
+    usage = report()
+    return usage.field4 + usage.field7  # Mapped, and on the heap.
+
+
+def test_tapes_last_only_as_long_as_saved_tensors(solver: looplang.Solver, x: Tensor) -> None:
+    def total(x: Tensor) -> Tensor:
+        return solver(x=x).z.sum()
+
+    solver.set(segment_length=2000)
+    checkpoint(total, x, use_reentrant=False).backward()
+    before, loss = allocated(), total(x)
+    loss.backward(retain_graph=True)
+    tape = allocated() - before
+    assert tape > 1_000_000
+    loss.backward()
+    assert allocated() - before < tape / 10
+    with pytest.raises(RuntimeError, match="a second time"):
+        loss.backward()
+    loss = checkpoint(total, x, use_reentrant=False)
+    assert allocated() - before < tape / 10
+
+
+def test_saved_tensor_hooks_change_no_gradient(library: Compile, x: Tensor) -> None:
+    solver = looplang.load(library(SOURCE, "-D", "drop=0.3"))
+
+    def run(x: Tensor) -> Tensor:
+        result = solver(x=x, y=torch.ones(5, 3, 6), seed=1, gradient_length=3)
+        return result.z + result.loss.view(-1, 1, 1) / 10
+
+    agree(solver, x, checkpoint(run, x, use_reentrant=False), run(x))
+    with torch.autograd.graph.saved_tensors_hooks(torch.clone, lambda saved: saved):
+        offloaded = run(x)
+    agree(solver, x, offloaded, run(x))
+
+
+def test_memory_stays_flat(solver: looplang.Solver, x: Tensor) -> None:
+    """A tape kept by each round would be megabytes in all."""
 
     def work(count: int) -> None:
         for _ in range(count):
@@ -284,6 +356,58 @@ def test_inside_torch_compile(training: bool, solver: looplang.Solver, x: Tensor
         agree(module, x, compiled(rows), module(rows))
 
 
+def traced[Function](function: Function, backend: object = "aot_eager") -> Function:
+    return torch.compile(function, fullgraph=True, backend=backend)
+
+
+@pytest.mark.parametrize("form", [torch.bfloat16, torch.float64, "unaligned", "transposed"])
+def test_compiled_gradients_of_any_form(form: object, solver: looplang.Solver, x: Tensor) -> None:
+    weight = solver.layers[0].weight
+    if form == "unaligned":
+        weight.data = torch.randn(37)[1:].view(6, 6) / 4
+    elif form == "transposed":
+        weight.data = weight.data.T
+    else:
+        solver.to(form)
+
+    def run(x: Tensor) -> Tensor:
+        return solver(x=x, seed=1).z
+
+    assert torch.autograd.grad(run(x).sum(), weight)[0].norm() > 0
+    agree(solver, x, traced(run)(x), run(x))
+
+
+@pytest.mark.parametrize("before", [{}, {"cap": 2}])
+def test_compiled_call_keeps_its_options(
+    before: dict[str, float], solver: looplang.Solver, x: Tensor
+) -> None:
+    def run(x: Tensor) -> Tensor:
+        return solver.solve(x=x).z
+
+    with torch.inference_mode():
+        solver.set(before)
+    actual, expected = traced(run)(x), run(x)
+    solver.set(cap=1)
+    agree(solver, x, actual, expected)
+
+
+def test_steps_and_options_do_not_recompile(library: Compile, x: Tensor) -> None:
+    solver = looplang.load(
+        library(SOURCE.replace("loss sum((z - y) ** 2)", "loss sum(z) + progress"))
+    )
+
+    def loss(x: Tensor) -> Tensor:
+        return solver(x=x, y=x, seed=0).loss
+
+    counter = CompileCounter()
+    compiled, losses = traced(loss, counter), set()
+    for step in range(1, 5):
+        solver.set(steps=4, cap=step).optimizer_step = step
+        assert compiled(x).equal(loss(x))
+        losses.add(loss(x)[0].item())
+    assert (counter.frame_count, len(losses), solver.optimizer_step) == (1, 4, 4)
+
+
 def test_distributed_data_parallel(library: Compile, tmp_path: Path) -> None:
     script = tmp_path / "ranks.py"
     script.write_text(
@@ -292,14 +416,14 @@ import looplang, torch, torch.distributed as dist
 dist.init_process_group("gloo")
 torch.manual_seed(0)
 x, start, rank = torch.randn(4, 3, 6), torch.randn(4, 3, 6), dist.get_rank()
-whole = looplang.load("{library(SOURCE)}")
-shared = torch.nn.parallel.DistributedDataParallel(looplang.load("{library(SOURCE)}", seed=rank),
-    find_unused_parameters=True)
-for _ in range(2):
-    whole(x=x, states={{"z": start}}).z.mean().backward()
-    shared(x=x[rank::2], states={{"z": start[rank::2]}}).z.mean().backward()
-for ours, theirs in zip(shared.parameters(), whole.parameters(), strict=True):
-    torch.testing.assert_close(ours.grad, theirs.grad)
+for mode in ("find_unused_parameters", "static_graph"):
+    whole, own = (looplang.load("{library(SOURCE)}", seed=seed) for seed in (0, rank))
+    shared = torch.nn.parallel.DistributedDataParallel(own, **{{mode: True}})
+    for _ in range(2):
+        whole(x=x, states={{"z": start}}).z.mean().backward()
+        shared(x=x[rank::2], states={{"z": start[rank::2]}}).z.mean().backward()
+    for ours, theirs in zip(shared.parameters(), whole.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad)
 dist.destroy_process_group()
 """
     )
@@ -322,7 +446,9 @@ def test_compile(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
     Path("base.loop").write_text(SOURCE)
     assert looplang.compile("base.loop", d=4).layers[0].weight.shape == (4, 4)
-    variant = "import base\nsolver a(on = false) extends settle(d = if on then 2 else 3) {}\nsolver b extends a {}"
+    variant = """import base
+solver a(on = false) extends settle(d = if on then 2 else 3) {}
+solver b extends a {}"""
     assert looplang.compile(variant, solver="a", on=True).layers[0].weight.shape == (2, 2)
     with pytest.raises(
         looplang.CompileError, match=r"(?s):2:15: error: unknown name 'oops'.*\^~~~"

@@ -37,6 +37,8 @@ struct CallOptions {
   std::optional<int64_t> gradientLength = {};
   /// For the parameters' values, in the order of `Solver::parameters`, if not the solver's own.
   std::vector<at::Tensor> parameters = {};
+  /// What to `set`, in place of all that the solver has been given.
+  std::optional<std::map<std::string, double>> settings = {};
   /// On a GPU, whether matmuls and attention are bf16.
   bool bf16 = false;
   /// Called on the caller's thread several times a second. It may throw to stop the work.
@@ -93,6 +95,8 @@ public:
   std::map<std::string, double> settings() const;
   /// Sets either.
   void set(const std::string &name, double value);
+  /// The options that `set` or `loadWeights` has given a value.
+  std::map<std::string, double> assignedOptions() const;
   /// From a run's folder or a safetensors file, as `loop eval --weights` does. Gives its notes.
   std::vector<std::string> loadWeights(const std::filesystem::path &path);
   /// A file for `loadWeights` and for `loop --weights`. `parameters` is as in CallOptions.
@@ -109,7 +113,7 @@ public:
   /// Iterates each example until it halts.
   Result solve(const Tensors &inputs, const CallOptions &options = {}) const;
   Run init(const Tensors &inputs, const CallOptions &options = {}) const;
-  /// One training segment, which keeps its tape.
+  /// One training segment, which keeps its tape unless saved tensors are hooked.
   Result segment(const Tensors &inputs, const CallOptions &options = {}) const;
 
 private:

@@ -80,6 +80,7 @@ FIXED = {
     "eps": 1e-8,
     "additive_noise_std": 0,
     "softmax_temp": 1,
+    "stepsize": 1,
     "rms_norm_eps": 1e-5,
     "qk_norm": True,
     "normalize_lm_head": False,

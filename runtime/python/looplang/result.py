@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import register_pytree_node
 
 from looplang import _runtime
 
@@ -53,7 +54,20 @@ class Result:
         return getattr(self, name) if name in ("iterations", "status") else self.readouts[name]
 
     def __repr__(self) -> str:
-        return f"Result({', '.join(f'{name}={list(value.shape)}' for name, value in self.readouts.items())})"
+        shapes = (f"{name}={list(value.shape)}" for name, value in self.readouts.items())
+        return f"Result({', '.join(shapes)})"
+
+
+# With a static graph, DistributedDataParallel looks for them in this way instead.
+register_pytree_node(
+    Result,
+    lambda r: (
+        [r.readouts, r.metrics, r.states, r.loss, r.iterations, r._status_codes],
+        r._statuses,
+    ),
+    lambda values, statuses: Result(*[*values, statuses]),
+    serialized_type_name="looplang.Result",
+)
 
 
 class State:

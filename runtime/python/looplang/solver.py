@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 import uuid
 import warnings
 import weakref
@@ -18,6 +19,7 @@ from looplang.result import Result, State, Tensors
 type PathLike = str | os.PathLike[str]
 
 _solvers: "weakref.WeakSet[Solver]" = weakref.WeakSet()
+_solvers_lock = threading.Lock()
 
 
 class Members(nn.Module):
@@ -33,7 +35,7 @@ class Solver(nn.Module):
     `forward`, `init` and `solve` also take these:
         states: replaces the program's first states, such as with an earlier result's.
         seed: of the random numbers. In training it comes from PyTorch's generator, and otherwise
-            it is the solver's own, so that a result is that of the `loop` command.
+            it is the solver's own. An example's numbers also depend on its row.
         gradient_length: only so many last iterations have a gradient.
     """
 
@@ -41,7 +43,6 @@ class Solver(nn.Module):
         super().__init__()
         self.seed = seed
         self.optimizer_step = 1
-        """What the program reads as `step` in training, for anything that it anneals."""
         self._options: dict[str, float] = {}
         self._open(Path(library))
         self._code = Path(library).read_bytes()
@@ -59,6 +60,7 @@ class Solver(nn.Module):
                 holder._parameters[leaf] = nn.Parameter(parameter.value)
             else:
                 holder._buffers[leaf] = parameter.value
+        self._register()
 
     def _open(self, library: Path) -> None:
         self._core = _runtime.Solver(library, self.seed)
@@ -66,7 +68,12 @@ class Solver(nn.Module):
         self._layouts = {mode: tracing.Layout(self._core.signature(mode)) for mode in (False, True)}
         self._handle = uuid.uuid4().hex
         tracing.cores[self._handle] = self._core
-        _solvers.add(self)
+        self.set(self._options)
+
+    def _register(self) -> None:
+        """Comes last, as any thread's optimiser may then look at the parameters."""
+        with _solvers_lock:
+            _solvers.add(self)
 
     def _values(self) -> list[Tensor]:
         values = []
@@ -88,7 +95,7 @@ class Solver(nn.Module):
             torch.randint(2**62, (), device="cpu")
             if random
             else torch.tensor(self.seed if seed is None else seed, device="cpu"),
-            self.optimizer_step if training else 1,
+            self._optimizer_step,
             states or {},
             gradient_length,
             self._values(),
@@ -97,8 +104,9 @@ class Solver(nn.Module):
 
     def _call(self, inputs: Tensors, request: tracing.Request) -> Result:
         if torch.compiler.is_compiling():
+            layout = self._layouts[request.training]
             return tracing.call(
-                self._handle, self._layouts[request.training], self._statuses, inputs, request
+                self._handle, layout, self._statuses, self._settings, inputs, request
             )
         return Result.of(request.run(self._core, inputs), self._statuses)
 
@@ -153,25 +161,35 @@ class Solver(nn.Module):
         return state
 
     @property
+    def optimizer_step(self) -> int:
+        """What the program reads as `step` in training, for anything that it anneals."""
+        return int(self._optimizer_step)
+
+    @optimizer_step.setter
+    def optimizer_step(self, step: int) -> None:
+        self._optimizer_step = tracing.carrier(step)
+
+    @property
     def options(self) -> dict[str, float]:
         """A copy of the options and settings."""
         return self._core.settings()
 
+    @torch.compiler.disable
     def set(self, options: dict[str, float] | None = None, /, **named: float) -> Self:
         """Sets options and settings, as `--set` does."""
-        for name, value in ((options or {}) | named).items():
-            self._core.set(name, value)
-            self._options[name] = value
+        try:
+            for name, value in ((options or {}) | named).items():
+                self._core.set(name, value)
+                self._options[name] = value
+        finally:
+            self._settings = tracing.pack_settings(self._core, self._options)
         return self
 
     def load_weights(self, path: PathLike) -> Self:
         """Loads a run's folder or a safetensors file, as `--weights` does."""
-        before = self.options
         for note in self._core.load_weights(path):
             warnings.warn(note, stacklevel=2)
-        self._options |= {
-            name: value for name, value in self.options.items() if value != before[name]
-        }
+        self.set(self._core.assigned_options())
         for value, loaded in zip(self._values(), self._core.parameters(), strict=True):
             value.detach().copy_(loaded.value.detach())
         return self
@@ -191,7 +209,7 @@ class Solver(nn.Module):
         with tempfile.NamedTemporaryFile(suffix=".so") as library:
             Path(library.name).write_bytes(self._code)
             self._open(Path(library.name))
-        self.set(self._options)
+        self._register()
 
 
 def _by_name(inputs: Tensors | None, named: Tensors) -> Tensors:
@@ -204,16 +222,20 @@ def _by_name(inputs: Tensors | None, named: Tensors) -> Tensors:
     return joined
 
 
-def _normalize_unit_parameters(optimizer: torch.optim.Optimizer, *_: object) -> None:
-    """The language promises this after each step, whichever optimiser takes it."""
+def _after_optimizer_step(optimizer: torch.optim.Optimizer, *_: object) -> None:
     stepped = {id(value) for group in optimizer.param_groups for value in group["params"]}
-    for solver in _solvers:
+    with _solvers_lock:
+        solvers = list(_solvers)
+    for solver in solvers:
         for value, unit in zip(solver._values(), solver._unit, strict=True):
-            if unit and id(value) in stepped and value.grad is not None:
-                _runtime.Solver.normalize(value)
+            if id(value) in stepped and value.grad is not None:
+                # A fused optimiser does not, and a `State` or a tape would then outlive the step.
+                torch.autograd.graph.increment_version(value)
+                if unit:
+                    _runtime.Solver.normalize(value)
 
 
-register_optimizer_step_post_hook(_normalize_unit_parameters)
+register_optimizer_step_post_hook(_after_optimizer_step)
 
 
 def load(library: PathLike, weights: PathLike | None = None, seed: int = 0) -> Solver:
