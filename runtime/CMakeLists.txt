@@ -37,6 +37,7 @@ add_library(LoopRuntime STATIC
   eval/Evaluation.cpp
   eval/Prediction.cpp
   eval/PredictionFolder.cpp
+  eval/Relay.cpp
   eval/Scorecard.cpp
   exec/Backward.cpp
   exec/Bindings.cpp

@@ -19,12 +19,27 @@ static void setAside(const fs::path &path) {
 }
 
 /// Drops the lines of steps that came after the checkpoint, which will be taken again.
-static void keepLines(const fs::path &path, int64_t count) {
+/// Gives the last line that is left.
+static std::string keepLines(const fs::path &path, int64_t count) {
   std::ifstream in(path);
   uintmax_t bytes = 0;
-  for (std::string line; count > 0 && std::getline(in, line) && !in.eof(); --count)
+  std::string last;
+  for (std::string line; count > 0 && std::getline(in, line) && !in.eof(); --count) {
     bytes += line.size() + 1;
+    last = line;
+  }
   fs::resize_file(path, bytes);
+  return last;
+}
+
+static std::string lineStart(int64_t step) { return fmt::format("{{\"step\": {}", step); }
+
+static std::string lineEnd(const Metrics &metrics) {
+  std::string text;
+  for (const auto &[name, value] : metrics)
+    text += fmt::format(", {:?}: {}", name,
+                        std::isfinite(value) ? fmt::format("{:.7g}", value) : "null");
+  return text + "}";
 }
 
 RunFolder::RunFolder(const fs::path &folder, Trainer &trainer, Recipe recipe)
@@ -51,8 +66,8 @@ void RunFolder::openOutputs() {
   for (const fs::path &path : {log, best})
     if (savedStep_ == 0 && fs::exists(path) && !fs::is_empty(path))
       setAside(path);
-  log_.emplace(log, O_WRONLY | O_CREAT | O_APPEND);
-  keepLines(log, savedStep_);
+  log_.emplace(log, O_WRONLY | O_CREAT);
+  lastLine_ = keepLines(log, savedStep_);
   if (fs::exists(best))
     bestMerit_ =
         std::strtod(readSafetensors(best).metadata[recipePrefix + "best merit"].c_str(), nullptr);
@@ -93,11 +108,27 @@ void RunFolder::offerBest(double merit) {
 void RunFolder::log(const Metrics &metrics) {
   if (!log_)
     return;
-  std::string line = fmt::format("{{\"step\": {}", trainer_.stepsDone());
-  for (const auto &[name, value] : metrics)
-    line += fmt::format(", {:?}: {}", name,
-                        std::isfinite(value) ? fmt::format("{:.7g}", value) : "null");
-  log_->write(line + "}\n");
+  lastLine_ = lineStart(trainer_.stepsDone()) + lineEnd(metrics);
+  log_->writeAtEnd(lastLine_ + "\n");
+}
+
+bool RunFolder::isLogCurrent() const {
+  return lastLine_.starts_with(lineStart(trainer_.stepsDone()) + ",");
+}
+
+void RunFolder::amendLog(const Metrics &metrics) {
+  if (!isLogCurrent())
+    return log(metrics);
+  const std::string end = lineEnd(metrics);
+  log_->writeAtEnd(end + "\n", /*replacing=*/std::ssize(std::string_view("}\n")));
+  log_->sync();
+  lastLine_.replace(lastLine_.size() - 1, 1, end);
+}
+
+bool RunFolder::hasLogged(const std::string &name) const {
+  const bool has =
+      isLogCurrent() && lastLine_.find(fmt::format("{:?}:", name)) != std::string::npos;
+  return trainer_.peers().sum(std::vector{static_cast<double>(has)})[0] > 0;
 }
 
 void RunFolder::save() {

@@ -23,15 +23,22 @@ public:
   void offerBest(double merit);
   /// Appends a line for the step just taken.
   void log(const Metrics &metrics);
+  /// Adds to that line.
+  void amendLog(const Metrics &metrics);
+  /// Whether that line has the metric.
+  bool hasLogged(const std::string &name) const;
   /// Writes the checkpoint, unless it is up to date.
   void save();
 
 private:
   void openOutputs();
+  /// Whether the log ends with the step just taken, as it does unless it was damaged.
+  bool isLogCurrent() const;
   Trainer &trainer_;
   Recipe recipe_;
   std::filesystem::path folder_;
   std::optional<File> lock_, log_;
+  std::string lastLine_; ///< Of the log, without its newline.
   std::optional<double> bestMerit_;
   int64_t savedStep_ = 0;
 };

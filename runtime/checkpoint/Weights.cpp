@@ -34,13 +34,39 @@ fs::path weightsIn(const fs::path &folder) {
   fail("{} holds no {}; `loop train` writes one", folder.string(), checkpointFileName);
 }
 
-} // namespace
-
-LoadedWeights loadWeights(fs::path path, Model &model) {
+/// Reads the file that `path` stands for, and makes `path` name it. Notes how it was chosen.
+TensorFile readChosen(fs::path &path, const std::string &scoredData,
+                      std::vector<std::string> &notes) {
   const bool isFolder = fs::is_directory(path);
   if (isFolder)
     path = weightsIn(path);
-  const TensorFile file = readSafetensors(path);
+  TensorFile file = readSafetensors(path);
+  Recipe recipe = under(recipePrefix, file.metadata);
+  if (!recipe.contains("best step"))
+    return file;
+  const fs::path latest = path.parent_path() / checkpointFileName;
+  const bool choseThem = !scoredData.empty() && recipe[validationDataEntry] == scoredData;
+  if (choseThem && isFolder && fs::exists(latest)) {
+    notes.push_back(fmt::format("using the latest weights, since this data chose those in {}, "
+                                "whose score on it would be too high",
+                                path.string()));
+    path = latest;
+    return readSafetensors(path);
+  }
+  if (choseThem)
+    notes.emplace_back("this data chose these weights, so their score on it is too high to report");
+  else if (isFolder)
+    notes.push_back(
+        fmt::format("using the weights of step {}, which validated best; the latest are in {}",
+                    recipe.at("best step"), latest.string()));
+  return file;
+}
+
+} // namespace
+
+LoadedWeights loadWeights(fs::path path, Model &model, const std::string &scoredData) {
+  std::vector<std::string> notes;
+  const TensorFile file = readChosen(path, scoredData, notes);
   Tensors weights = file.tensors;
   if (file.metadata.contains(formatKey)) {
     checkFormat(path, file);
@@ -56,18 +82,14 @@ LoadedWeights loadWeights(fs::path path, Model &model) {
   } catch (const std::runtime_error &error) {
     fail("{} does not fit solver '{}': {}", path.string(), model.plan().solver, error.what());
   }
-  std::vector<std::string> notes = inheritOptions(under(assignedPrefix, file.metadata), model);
+  std::ranges::move(inheritOptions(under(assignedPrefix, file.metadata), model),
+                    std::back_inserter(notes));
   const Recipe trainedSizes = under(recipePrefix + "size ", file.metadata);
   for (const auto &[name, value] : model.plan().sizes)
     if (trainedSizes.contains(name) && trainedSizes.at(name) != value)
       notes.push_back(fmt::format("the weights were trained with {} = {}, and it is {} here", name,
                                   trainedSizes.at(name), value));
-  Recipe recipe = under(recipePrefix, file.metadata);
-  if (isFolder && recipe.contains("best step"))
-    notes.push_back(
-        fmt::format("using the weights of step {}, which validated best; the latest are in {}",
-                    recipe.at("best step"), (path.parent_path() / checkpointFileName).string()));
-  return {notes, recipe};
+  return {notes, under(recipePrefix, file.metadata)};
 }
 
 void saveWeights(const fs::path &path, const Model &model, const Tensors &weights,

@@ -15,6 +15,9 @@ constexpr const char *bestFileName = "best.safetensors",
 /// The entry of a recipe that says what the rows of its puzzle table stand for.
 constexpr const char *identifiersEntry = "the meaning of puzzle ids";
 
+/// The entry that says which data validated the run, by its `fingerprintStart`.
+constexpr const char *validationDataEntry = "the start of the validation data";
+
 struct LoadedWeights {
   /// For each option that matters to inference and was inherited, and each size that differs.
   std::vector<std::string> notes;
@@ -23,8 +26,10 @@ struct LoadedWeights {
 
 /// Loads every parameter from a checkpoint (its EMA, where it has one), a safetensors file of
 /// parameters by name, or the first of the files above that a folder has. Options that training set
-/// carry over, unless the model has been given its own.
-LoadedWeights loadWeights(std::filesystem::path path, Model &model);
+/// carry over, unless the model has been given its own. A folder's best weights are passed over if
+/// they were chosen on `scoredData`, which is a `fingerprintStart`.
+LoadedWeights loadWeights(std::filesystem::path path, Model &model,
+                          const std::string &scoredData = {});
 
 /// Writes a file that `loadWeights` takes for a checkpoint of this model with these weights.
 void saveWeights(const std::filesystem::path &path, const Model &model, const Tensors &weights,

@@ -43,6 +43,27 @@ void addModelFlags(CLI::App &command, ModelFlags &flags, const std::string &batc
                      "For tests: a warp simulator to stand in for the GPU");
 }
 
+void addValidation(CLI::App &command, TrainFlags &flags) {
+  CLI::Option *data = command.add_option("--validate", flags.validate,
+                                         "Score on these examples, and keep the best weights");
+  command
+      .add_option("--validate-tasks", flags.validateTasks,
+                  "For ARC: do so on a pair of each of so many tasks, which training leaves out")
+      ->check(count)
+      ->excludes(data);
+  command
+      .add_option("--validate-every", flags.validateEvery,
+                  "Steps between scores (default: a twentieth of the run)")
+      ->check(count);
+  command
+      .add_option("--validate-sample", flags.validateSample,
+                  "The most examples to score (default: 1000; more on ARC)")
+      ->check(count);
+  command.add_option("--validate-set", flags.validateAssignments, "As --set, for validation alone")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+}
+
 CLI::App *addTrain(CLI::App &app, TrainFlags &flags) {
   CLI::App *command = app.add_subcommand("train", "Train a solver; the same command resumes");
   addLibrary(*command, flags.library);
@@ -59,17 +80,11 @@ CLI::App *addTrain(CLI::App &app, TrainFlags &flags) {
       ->add_option("--micro-batch", flags.microBatch,
                    "The most examples with a tape at once (default: as many as fit)")
       ->check(count);
-  CLI::Option *validate = command->add_option("--validate", flags.validate,
-                                              "Score on these examples, and keep the best weights");
+  addValidation(*command, flags);
   command
-      ->add_option("--validate-every", flags.validateEvery,
-                   "Steps between scores (default: a twentieth of the run)")
-      ->check(count)
-      ->needs(validate);
-  command->add_option("--validate-sample", flags.validateSample, "The most examples to score")
-      ->check(count)
-      ->needs(validate)
-      ->capture_default_str();
+      ->add_option("--sample", flags.sample,
+                   "Train on so many examples, taken at random by the seed")
+      ->check(count);
   command->add_flag("--no-augment", flags.noAugment, "Train on the examples as they are");
   addModelFlags(*command, flags.model, "Slots (default: the program's)");
   return command;

@@ -24,8 +24,9 @@ struct TrainFlags {
   ModelFlags model;
   std::string library, data, out;
   std::optional<std::string> weights, validate;
-  std::optional<int64_t> steps, microBatch, validateEvery;
-  int64_t validateSample = 1000;
+  std::optional<int64_t> steps, sample, microBatch, validateEvery, validateSample;
+  int64_t validateTasks = 0;
+  std::vector<std::string> validateAssignments;
   std::optional<double> minutes;
   double saveEvery = 60;
   bool noAugment = false;

@@ -8,24 +8,31 @@
 namespace loop::cli {
 using runtime::fail;
 
-static std::pair<std::string, double> parseAssignment(const std::string &text) {
+static std::pair<std::string, double> parseAssignment(const std::string &text,
+                                                      std::string_view flag) {
   size_t equals = text.find('=');
   if (equals == std::string::npos)
-    fail("--set takes NAME=VALUE, not '{}'", text);
+    fail("{} takes NAME=VALUE, not '{}'", flag, text);
   const char *number = text.c_str() + equals + 1;
   char *end = nullptr;
   double value = std::strtod(number, &end);
   if (end == number || *end != '\0')
-    fail("--set {}: '{}' is not a number", text, number);
+    fail("{} {}: '{}' is not a number", flag, text, number);
   return {text.substr(0, equals), value};
+}
+
+runtime::Assignments parseAssignments(const std::vector<std::string> &texts,
+                                      std::string_view flag) {
+  runtime::Assignments assignments;
+  for (const std::string &text : texts)
+    assignments.push_back(parseAssignment(text, flag));
+  return assignments;
 }
 
 runtime::Assignments applyFlags(const ModelFlags &flags) {
   if (flags.threads)
     runtime::setThreadCount(*flags.threads);
-  runtime::Assignments assignments;
-  std::ranges::transform(flags.assignments, std::back_inserter(assignments), parseAssignment);
-  return assignments;
+  return parseAssignments(flags.assignments, "--set");
 }
 
 std::string withCommas(int64_t number) { return fmt::to_string(fmt::group_digits(number)); }

@@ -8,6 +8,9 @@
 
 namespace loop::cli {
 
+/// Each is "name=value", as given to `flag`.
+runtime::Assignments parseAssignments(const std::vector<std::string> &texts, std::string_view flag);
+
 /// Applies --threads, and parses each --set.
 runtime::Assignments applyFlags(const ModelFlags &flags);
 

@@ -9,8 +9,9 @@ namespace loop::cli {
 using namespace runtime;
 
 void applyWeights(const std::string &path, Model &model, const Assignments &assignments,
-                  const Task &task, bool verbose) {
-  LoadedWeights loaded = loadWeights(path, model);
+                  const Task &task, Purpose purpose, bool verbose) {
+  LoadedWeights loaded = loadWeights(
+      path, model, purpose == Purpose::Score ? fingerprintStart(model.plan(), task) : "");
   for (const std::string &note : loaded.notes)
     if (verbose)
       fmt::print(stderr, "note: {}\n", note);
@@ -31,7 +32,7 @@ Inference::Inference(const SolveFlags &flags, Purpose purpose, bool verbose)
     fail("--weights is required, since solver '{}' has parameters to train", model.plan().solver);
   task = openTask(model.plan(), {flags.data, purpose, flags.limit});
   if (flags.weights)
-    applyWeights(*flags.weights, model, assignments, *task, verbose);
+    applyWeights(*flags.weights, model, assignments, *task, purpose, verbose);
 }
 
 } // namespace loop::cli

@@ -9,7 +9,8 @@ namespace loop::cli {
 /// Loads weights under the assignments, and refuses a task whose puzzle ids they do not know. Notes
 /// go to standard error if it is `verbose`.
 void applyWeights(const std::string &path, runtime::Model &model,
-                  const runtime::Assignments &assignments, const runtime::Task &task, bool verbose);
+                  const runtime::Assignments &assignments, const runtime::Task &task,
+                  runtime::Purpose purpose, bool verbose);
 
 struct Inference {
   runtime::Assignments assignments;

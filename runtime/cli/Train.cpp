@@ -47,26 +47,33 @@ Metrics stepMetrics(const Trainer &trainer, double loss) {
   return metrics;
 }
 
-/// Trains until the last step, the time limit or a signal. Gives the recent loss.
-double takeSteps(const TrainFlags &flags, const Task &task, Trainer &trainer, RunFolder &run,
-                 std::optional<Validation> &validation, int64_t steps) {
+/// Trains until the last step, the time limit or a signal. Gives the recent loss, if it took a
+/// step.
+std::optional<double> takeSteps(const TrainFlags &flags, const Task &task, Trainer &trainer,
+                                RunFolder &run, std::optional<Validation> &validation,
+                                int64_t steps) {
   constexpr double smoothing = 0.9;
-  TrainingStream stream(task, flags.model.seed, !flags.noAugment);
+  TrainingStream stream(task, flags.model.seed, !flags.noAugment, flags.sample);
   Examples offered(trainer.model().plan().training(), trainer.slots());
   Progress progress("train", steps, trainer.stepsDone());
   Stopwatch running, sinceSave;
   std::optional<double> recentLoss;
+  auto awaitsScores = [&] { return validation && validation->isPending(trainer, run); };
   for (bool stops = false; !stops;) {
-    stream.read(trainer.stepsDone() * trainer.batch() + trainer.firstSlot(), offered);
-    const double loss = trainer.step(offered);
-    Metrics metrics = stepMetrics(trainer, loss);
-    if (validation)
-      validation->check(trainer, run, metrics);
-    run.log(metrics);
-    recentLoss = smoothing * recentLoss.value_or(loss) + (1 - smoothing) * loss;
-    if (trainer.peers().leads())
-      progress.update(trainer.stepsDone(), fmt::format("loss {:.4f}{}", *recentLoss,
-                                                       validation ? validation->latest() : ""));
+    // A resumed run may have been stopped while it was validated.
+    if (!awaitsScores()) {
+      stream.read(trainer.stepsDone() * trainer.batch() + trainer.firstSlot(), offered);
+      const double loss = trainer.step(offered);
+      run.log(stepMetrics(trainer, loss));
+      recentLoss = smoothing * recentLoss.value_or(loss) + (1 - smoothing) * loss;
+      if (trainer.peers().leads())
+        progress.update(trainer.stepsDone(), fmt::format("loss {:.4f}{}", *recentLoss,
+                                                         validation ? validation->latest() : ""));
+    }
+    if (awaitsScores()) {
+      run.save();
+      validation->score(trainer, run);
+    }
 
     // Clocks and signals differ between peers, so any one's wish decides for all.
     const bool isLate = flags.minutes && running.seconds() >= *flags.minutes * 60;
@@ -79,19 +86,31 @@ double takeSteps(const TrainFlags &flags, const Task &task, Trainer &trainer, Ru
       sinceSave = {};
     }
   }
-  return *recentLoss;
+  return recentLoss;
+}
+
+/// To resume, a run needs its first weights as they were.
+void checkFirstWeightsLast(const std::filesystem::path &weights, const std::filesystem::path &out) {
+  std::error_code absent;
+  for (const std::filesystem::path &changing : {out, out / checkpointFileName, out / bestFileName})
+    if (equivalent(weights, changing, absent))
+      fail("training in {} would replace the weights in {}, and could then not resume; choose "
+           "another --out, or leave out --weights to resume",
+           out.string(), weights.string());
 }
 
 } // namespace
 
 int train(const TrainFlags &flags, const Peers &peers) {
+  if (flags.weights)
+    checkFirstWeightsLast(*flags.weights, flags.out);
   const Assignments assignments = applyFlags(flags.model);
   Model model(flags.library, flags.model.seed, assignments, flags.model.placement);
   model.plan().training();
   const std::unique_ptr<Task> task =
-      openTask(model.plan(), {flags.data, Purpose::Train, std::nullopt});
+      openTask(model.plan(), {flags.data, Purpose::Train, std::nullopt, flags.validateTasks});
   if (flags.weights)
-    applyWeights(*flags.weights, model, assignments, *task, peers.leads());
+    applyWeights(*flags.weights, model, assignments, *task, Purpose::Train, peers.leads());
   if (flags.steps)
     model.set("steps", static_cast<double>(*flags.steps));
   if (flags.model.batch)
@@ -100,14 +119,16 @@ int train(const TrainFlags &flags, const Peers &peers) {
 
   Recipe recipe = describe(model);
   recipe["data"] = task->fingerprint();
+  if (flags.sample)
+    recipe["sample"] = fmt::to_string(*flags.sample);
   recipe["augmentation"] = flags.noAugment ? "off" : "on";
   if (!task->identifiers().empty())
     recipe[identifiersEntry] = task->identifiers();
   if (flags.weights)
     recipe["the hash of the first weights"] = fingerprintWeights(model);
   std::optional<Validation> validation;
-  if (flags.validate)
-    validation.emplace(flags, model, *task).addTo(recipe);
+  if (Validation::isWanted(flags))
+    validation.emplace(flags, model, *task, [] { return stopSignal != 0; }).addTo(recipe);
 
   Trainer trainer(model, peers, flags.microBatch);
   RunFolder run(flags.out, trainer, recipe);
@@ -116,7 +137,10 @@ int train(const TrainFlags &flags, const Peers &peers) {
     if (peers.leads())
       fmt::print(stream, "{}\n", message);
   };
-  if (trainer.stepsDone() >= steps) {
+  auto isFinished = [&] {
+    return trainer.stepsDone() >= steps && !(validation && validation->isPending(trainer, run));
+  };
+  if (isFinished()) {
     tell(stdout,
          fmt::format("{} has finished its {} steps; nothing to do.", flags.out, withCommas(steps)));
     return 0;
@@ -130,7 +154,7 @@ int train(const TrainFlags &flags, const Peers &peers) {
   std::signal(SIGINT, onSignal);
   std::signal(SIGTERM, onSignal);
   Stopwatch running;
-  double loss = 0;
+  std::optional<double> loss;
   try {
     loss = takeSteps(flags, *task, trainer, run, validation, steps);
   } catch (const Diverged &error) {
@@ -139,12 +163,13 @@ int train(const TrainFlags &flags, const Peers &peers) {
              ? "No checkpoint was written."
              : fmt::format("{} keeps the checkpoint of step {}.", flags.out, run.savedStep()));
   }
-  const bool finished = trainer.stepsDone() == steps;
-  tell(stdout, fmt::format("{} step {} of {} in {:.1f} s, with a recent loss of {:.4f}. {}",
-                           finished ? "Finished" : "Stopped after", withCommas(trainer.stepsDone()),
-                           withCommas(steps), running.seconds(), loss,
-                           finished ? "The weights are in " + flags.out + "."
-                                    : "The same command resumes."));
+  const bool finished = isFinished();
+  tell(stdout,
+       fmt::format("{} step {} of {} in {:.1f} s{}. {}", finished ? "Finished" : "Stopped after",
+                   withCommas(trainer.stepsDone()), withCommas(steps), running.seconds(),
+                   loss ? fmt::format(", with a recent loss of {:.4f}", *loss) : "",
+                   finished ? "The weights are in " + flags.out + "."
+                            : "The same command resumes."));
   return finished ? 0 : stopSignal.load();
 }
 

@@ -1,12 +1,11 @@
 #include "runtime/eval/Evaluation.h"
 
 #include "runtime/eval/PredictionFolder.h"
+#include "runtime/eval/Relay.h"
 #include "runtime/support/Error.h"
-#include "runtime/support/Hash.h"
+#include "runtime/task/Sample.h"
 
 #include <algorithm>
-#include <numeric>
-#include <sstream>
 
 namespace loop::runtime {
 namespace {
@@ -38,17 +37,7 @@ Recipe recipeOf(const Evaluation &evaluation, const Model &model, const Task &ta
 } // namespace
 
 std::vector<int64_t> Evaluation::choose(const Task &task, uint64_t seed) const {
-  std::vector<int64_t> indices(std::min(task.size(), limit.value_or(task.size())));
-  std::iota(indices.begin(), indices.end(), 0);
-  if (sample && *sample < std::ssize(indices)) {
-    // By a key of each example's own, so that a larger sample includes a smaller.
-    std::ranges::nth_element(indices, indices.begin() + *sample, {}, [&](int64_t index) {
-      return randomKey(seed, Stream::Sample, {index});
-    });
-    indices.resize(*sample);
-    std::ranges::sort(indices);
-  }
-  return indices;
+  return sampleIndices(std::min(task.size(), limit.value_or(task.size())), sample, seed);
 }
 
 Scorecard Evaluation::run(const Model &model, const Task &task, const Peers &peers) const {
@@ -68,7 +57,7 @@ Scorecard Evaluation::run(const Model &model, const Task &task, const Peers &pee
       awaited[index] = true;
   Scorecard scorecard(task);
   auto score = [&](const Prediction &prediction) {
-    if (awaited[prediction.index])
+    if (awaited[prediction.index] && peers.leads())
       scorecard.add(prediction);
     awaited[prediction.index] = false;
   };
@@ -86,25 +75,22 @@ Scorecard Evaluation::run(const Model &model, const Task &task, const Peers &pee
     if (std::ranges::any_of(membersOf(number), [&](int64_t index) { return awaited[index]; }))
       std::ranges::copy(membersOf(number), std::back_inserter(own));
   std::atomic<int64_t> done = 0;
-  std::string forLeader;
+  // The relay changes `awaited` from another thread.
+  const std::vector<bool> unsaved = awaited;
+  Relay relay(peers, score);
   auto take = [&](const Prediction &prediction) {
-    if (saved && awaited[prediction.index])
+    if (saved && unsaved[prediction.index])
       saved->append(prediction);
-    if (!peers.leads())
-      forLeader += prediction.toJson();
-    score(prediction);
+    relay.send(prediction);
     ++done;
   };
   predict(model, task, own, options, take, [&] {
+    relay.keepInTouch(wantsStop && wantsStop());
     if (report)
       report(done, std::ssize(own));
   });
+  relay.finish();
 
-  for (const std::string &lines : peers.gather(forLeader)) {
-    std::istringstream in(lines);
-    for (std::string line; std::getline(in, line);)
-      score(Prediction::fromJson(line));
-  }
   if (peers.leads() && std::ranges::count(awaited, true) > 0)
     fail("some predictions are missing; every process must see the same data and folder");
   return scorecard;

@@ -18,10 +18,12 @@ struct Evaluation {
   std::optional<std::filesystem::path> folder;
   /// Called now and then with how much of this process's work is done.
   std::function<void(int64_t done, int64_t total)> report;
+  /// Asked now and then. If it holds for any process, `run` throws Interrupted for all.
+  std::function<bool()> wantsStop = {};
 
   /// The examples of all the shards, in order.
   std::vector<int64_t> choose(const Task &task, uint64_t seed) const;
-  /// Only the leader's result is complete.
+  /// Only the leader's result has any scores.
   Scorecard run(const Model &model, const Task &task, const Peers &peers) const;
 };
 

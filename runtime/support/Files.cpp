@@ -36,6 +36,12 @@ void File::write(std::string_view bytes) const {
   }
 }
 
+void File::writeAtEnd(std::string_view bytes, int64_t replacing) const {
+  if (lseek(descriptor_, -replacing, SEEK_END) < 0)
+    failTo("write", path_);
+  write(bytes);
+}
+
 void File::sync() const {
   // EINVAL is from a file system that cannot synchronise this kind of file.
   if (fsync(descriptor_) != 0 && errno != EINVAL)

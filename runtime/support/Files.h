@@ -19,6 +19,8 @@ public:
 
   int descriptor() const { return descriptor_; }
   void write(std::string_view bytes) const;
+  /// Writes over the last `replacing` bytes of the file, and on from there.
+  void writeAtEnd(std::string_view bytes, int64_t replacing = 0) const;
   /// Waits until everything written is on the disk.
   void sync() const;
   /// Takes a lock that lasts while the file is open. Gives false if another process has it.

@@ -6,6 +6,8 @@
 #include "runtime/task/Kinds.h"
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 namespace loop::runtime {
 namespace {
@@ -54,7 +56,7 @@ std::string spell(const ArcPair &pair) {
   return data::toString(pair.input) + ">" + data::toString(pair.output.value_or(ArcGrid{}));
 }
 
-/// Its examples are the pairs to train on as they are, or else the held-out test pairs.
+/// Its examples are the pairs to train on as they are, or else the held-out ones.
 class ArcTokens final : public TokenTask {
 public:
   ArcTokens(const Plan &plan, const TaskRequest &request, std::shared_ptr<ArcSet> set)
@@ -65,15 +67,18 @@ public:
     size_t mostVariants = 0;
     for (const data::ArcTask &task : set_->tasks) {
       checkFits(task, side);
-      groups_.push_back({&task, data::distinctAugmentations(task, idsEach), nextId, {}});
+      groups_.push_back({&task, data::distinctAugmentations(task, idsEach), nextId});
       nextId += static_cast<int32_t>(groups_.back().variants.size());
       mostVariants = std::max(mostVariants, groups_.back().variants.size());
     }
     bind(plan, {"ARC data", int64_t{side} * side, data::arcVocabulary, nextId}, plainNotation());
+    holdOutTests();
+    if (request.withheld > 0)
+      withhold(request);
     if (request.purpose == Purpose::Train)
       listTrainingPairs();
     else
-      listTests(request.purpose == Purpose::Score ? mostVariants : 1);
+      listScoredPairs(request.purpose == Purpose::Score ? mostVariants : 1);
     set_->examples.resize(countUsed(request, size()));
   }
 
@@ -139,7 +144,8 @@ private:
     const data::ArcTask *task;
     std::vector<data::ArcAugmentation> variants;
     int32_t firstId;
-    std::vector<const ArcPair *> pairs; ///< To train on.
+    std::vector<const ArcPair *> pairs = {}; ///< To train on.
+    std::vector<const ArcPair *> scored = {};
 
     ArcExample example(const ArcPair &pair, size_t variant) const {
       return {task, &pair, variants[variant], firstId + static_cast<int32_t>(variant)};
@@ -150,16 +156,48 @@ private:
     return data::paint(grid, offset, padding, set_->side);
   }
 
+  void holdOutTests() {
+    for (Group &group : groups_)
+      if (group.task->heldOut)
+        for (const ArcPair &pair : group.task->tests) {
+          heldOut_.emplace(spell(pair), group.task);
+          group.scored.push_back(&pair);
+        }
+  }
+
+  /// The last pair that a task would train on, if it has others and is no copy of a test pair.
+  const ArcPair *sparePair(const data::ArcTask &task) const {
+    const bool hasTests = !task.heldOut && !task.tests.empty();
+    if (task.demonstrations.size() + hasTests < 2)
+      return nullptr;
+    const ArcPair &last = (hasTests ? task.tests : task.demonstrations).back();
+    return heldOut_.contains(spell(last)) ? nullptr : &last;
+  }
+
+  /// Scores spare pairs in place of the tests. The tasks whose tests are held out give theirs last.
+  void withhold(const TaskRequest &request) {
+    std::multimap<std::pair<bool, uint64_t>, Group *> givers;
+    for (Group &group : groups_) {
+      group.scored.clear();
+      if (sparePair(*group.task))
+        givers.emplace(std::pair(group.task->heldOut, data::hashVisible(*group.task)), &group);
+    }
+    if (std::ssize(givers) < request.withheld)
+      fail("{}: only {} tasks have a pair to spare, and not {}", request.path.string(),
+           givers.size(), request.withheld);
+    for (Group *group : givers | std::views::values | std::views::take(request.withheld)) {
+      group->scored = {sparePair(*group->task)};
+      withheld_.insert(spell(*group->scored[0]));
+    }
+  }
+
   /// A copy of a held-out pair is left out. ARC-1's own training set has one.
   void listTrainingPairs() {
-    std::map<std::string, const data::ArcTask *> heldOut;
-    for (const data::ArcTask &task : set_->tasks)
-      if (task.heldOut)
-        for (const ArcPair &pair : task.tests)
-          heldOut.emplace(spell(pair), &task);
     for (Group &group : groups_) {
       auto add = [&](const ArcPair &pair) {
-        if (const auto copied = heldOut.find(spell(pair)); copied != heldOut.end()) {
+        if (withheld_.contains(spell(pair)))
+          return;
+        if (const auto copied = heldOut_.find(spell(pair)); copied != heldOut_.end()) {
           fmt::print(stderr, "note: {}: left out a pair that is a held-out test pair of task {}\n",
                      group.task->origin, copied->second->name);
           return;
@@ -179,16 +217,19 @@ private:
   }
 
   /// Every test input comes under one augmentation before any comes under the next.
-  void listTests(size_t variants) {
+  void listScoredPairs(size_t variants) {
     for (size_t variant = 0; variant < variants; ++variant)
       for (const Group &group : groups_)
-        if (group.task->heldOut && variant < group.variants.size())
-          for (const ArcPair &pair : group.task->tests)
-            set_->examples.push_back(group.example(pair, variant));
+        if (variant < group.variants.size())
+          for (const ArcPair *pair : group.scored)
+            set_->examples.push_back(group.example(*pair, variant));
   }
 
   std::shared_ptr<ArcSet> set_;
   std::vector<Group> groups_;
+  // Pairs, as they are spelt.
+  std::map<std::string, const data::ArcTask *> heldOut_;
+  std::set<std::string> withheld_;
 };
 
 } // namespace

@@ -6,12 +6,16 @@
 
 #include <cmath>
 #include <mutex>
+#include <set>
 
 namespace loop::runtime {
 namespace {
 
-std::string originOf(const data::ArcTask &task, const data::ArcPair &test) {
-  return fmt::format("{}: test pair {}", task.origin, &test - task.tests.data() + 1);
+std::string originOf(const data::ArcTask &task, const data::ArcPair &pair) {
+  for (const data::ArcPair &test : task.tests)
+    if (&test == &pair)
+      return fmt::format("{}: test pair {}", task.origin, &pair - task.tests.data() + 1);
+  return fmt::format("{}: train pair {}", task.origin, &pair - task.demonstrations.data() + 1);
 }
 
 class VoteTally final : public Tally {
@@ -66,6 +70,13 @@ public:
   int64_t size() const override { return tokens_->size(); }
   std::string fingerprint() const override { return tokens_->fingerprint(); }
   std::string identifiers() const override { return tokens_->identifiers(); }
+
+  int64_t questions() const override {
+    std::set<const data::ArcPair *> pairs;
+    for (const ArcExample &example : set_->examples)
+      pairs.insert(example.pair);
+    return std::ssize(pairs);
+  }
 
   std::string origin(int64_t index) const override {
     const ArcExample &example = set_->examples[index];

@@ -26,7 +26,7 @@ int canvasSide(int64_t cells);
 /// Refuses a test pair that has none.
 void requireOutput(const data::ArcTask &task, const data::ArcPair &test);
 
-/// A task to score or solve. The examples are test pairs, and lie at the top left of the canvas.
+/// A task to score or solve. The examples lie at the top left of the canvas.
 std::unique_ptr<Task> withVoting(std::unique_ptr<TokenTask> tokens,
                                  std::shared_ptr<const ArcSet> set, Purpose purpose);
 

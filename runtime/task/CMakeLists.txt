@@ -9,6 +9,7 @@ target_sources(LoopRuntime PRIVATE
   MazeTask.cpp
   Notation.cpp
   ProsqaTask.cpp
+  Sample.cpp
   SudokuTask.cpp
   Task.cpp
   TokenTask.cpp

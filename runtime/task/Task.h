@@ -31,6 +31,8 @@ public:
   /// For pictures: "sudoku", "maze", "arc", "prosqa", or empty.
   virtual std::string_view kind() const { return {}; }
   virtual int64_t size() const = 0;
+  /// Fewer than `size` where several examples vote on one answer.
+  virtual int64_t questions() const { return size(); }
   /// The same for files that hold the same examples in the same order.
   virtual std::string fingerprint() const = 0;
   /// What the puzzle ids stand for, since weights that learned them fit only data that agrees. It
@@ -75,9 +77,14 @@ struct TaskRequest {
   Purpose purpose = Purpose::Solve;
   /// No example past this many is used, so a task need not check or solve those.
   std::optional<int64_t> limit;
+  /// For ARC: so many tasks each withhold a pair from training. Those pairs are the ones to score.
+  int64_t withheld = 0;
 };
 
 /// Reads data of any kind, and refuses a program that does not fit it.
 std::unique_ptr<Task> openTask(const Plan &plan, const TaskRequest &request);
+
+/// A hash of the first example's inputs, which tells data apart whatever the limit.
+std::string fingerprintStart(const Plan &plan, const Task &task);
 
 } // namespace loop::runtime

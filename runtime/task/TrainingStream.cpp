@@ -1,21 +1,22 @@
 #include "runtime/task/TrainingStream.h"
 
 #include "runtime/support/Hash.h"
+#include "runtime/task/Sample.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace loop::runtime {
 
-TrainingStream::TrainingStream(const Task &task, uint64_t seed, bool augment)
-    : task_(task), seed_(seed), augment_(augment), order_(task.groups()),
-      starts_(order_.size() + 1) {
+TrainingStream::TrainingStream(const Task &task, uint64_t seed, bool augment,
+                               std::optional<int64_t> sample)
+    : task_(task), seed_(seed), augment_(augment),
+      groups_(sampleIndices(task.groups(), sample, seed)), starts_(groups_.size() + 1) {
   shuffle(0);
 }
 
 // std::shuffle differs between standard libraries.
 void TrainingStream::shuffle(int64_t epoch) {
-  std::iota(order_.begin(), order_.end(), 0);
+  order_ = groups_;
   for (int64_t last = std::ssize(order_) - 1; last > 0; --last)
     std::swap(order_[last], order_[randomKey(seed_, Stream::Shuffle, {epoch, last}) % (last + 1)]);
   for (size_t place = 0; place < order_.size(); ++place)

@@ -9,7 +9,8 @@ namespace loop::runtime {
 /// from the seed alone, so a run resumes from its step with no other state.
 class TrainingStream {
 public:
-  TrainingStream(const Task &task, uint64_t seed, bool augment);
+  /// With a `sample`, it has only so many of the groups.
+  TrainingStream(const Task &task, uint64_t seed, bool augment, std::optional<int64_t> sample = {});
 
   /// Fills `examples` from `position` on. Each has its position for an id.
   void read(int64_t position, Examples &examples);
@@ -21,7 +22,7 @@ private:
   uint64_t seed_;
   bool augment_;
   int64_t epoch_ = 0;
-  std::vector<int64_t> order_;
+  std::vector<int64_t> groups_, order_;
   /// Where in the epoch each group of `order_` starts, and then where the last one ends.
   std::vector<int64_t> starts_;
 };

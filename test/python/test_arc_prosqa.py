@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from safetensors.torch import load_file
 from support.commands import json_lines, loop
 from support.programs import Compile
 
@@ -93,6 +94,41 @@ def test_arc_is_trained_scored_and_drawn(library: Compile, copying: Path, tmp_pa
     grid = json.loads((copying / "evaluation/b.json").read_text())["test"][0]["input"]
     top = "".join(map(str, grid[0]))
     assert f"  {top}  ->  {top}\n" in loop("solve", solver, "--weights", run, copying)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_arc_validates_on_withheld_pairs(
+    count: int, library: Compile, copying: Path, tmp_path: Path
+) -> None:
+    """Only the pairs that should be withheld have colour 9, which the copier then cannot learn."""
+    plain, marked = ({"input": [[colour]], "output": [[colour]]} for colour in (0, 9))
+    tests = {"input": [[0, 0]], "output": [[0, 0]]}
+    (copying / "training/a.json").write_text(json.dumps({"train": [plain], "test": [marked]}))
+    for name in "bc":
+        task = {"train": [plain, marked if count == 3 else plain], "test": [tests]}
+        (copying / f"evaluation/{name}.json").write_text(json.dumps(task))
+    solver, run = library(COPIER, "-D", "puzzles=4"), tmp_path / "run"
+    flags = [solver, "--data", copying, "--no-augment", "--out", run]
+    assert "only 3 tasks" in loop("train", *flags, "--validate-tasks", 4, status=1)
+    loop("train", *flags, "--validate-tasks", count)
+    assert load_file(run / "checkpoint.safetensors")["weights/table"][9 + 2].count_nonzero() == 0
+    assert json_lines((run / "metrics.jsonl").read_text())[-1]["validation_pass@2"] == 0
+    output = loop("eval", solver, "--weights", run, "--data", copying)
+    assert "validated best" in output and "(2 of 2 exactly right" in output
+
+
+def test_arc_tests_do_not_score_the_weights_they_chose(
+    library: Compile, copying: Path, questions: Path, tmp_path: Path
+) -> None:
+    solver, run = library(COPIER), tmp_path / "run"
+    refusal = loop(
+        "train", solver, "--data", questions, "--out", run, "--validate-tasks", 1, status=1
+    )
+    assert "only ARC's JSON files" in refusal
+    loop("train", solver, "--data", copying, "--out", run, "--validate", copying)
+    assert "using the latest weights" in loop(
+        "eval", solver, "--weights", run, "--data", copying, "--limit", 2
+    )
 
 
 def test_arc_needs_an_id_for_each_task(library: Compile, copying: Path, tmp_path: Path) -> None:

@@ -1,5 +1,6 @@
 """Runs a command as one of the processes that torchrun has started."""
 
+import argparse
 import os
 
 import torch
@@ -14,9 +15,15 @@ def all_gather(own: torch.Tensor) -> torch.Tensor:
     return stacked
 
 
+def uses_gpus(arguments: list[str]) -> bool:
+    parser = argparse.ArgumentParser(prog="loop", add_help=False, allow_abbrev=False)
+    parser.add_argument("--device", nargs="?")
+    return parser.parse_known_args(arguments)[0].device != "cpu" and torch.cuda.is_available()
+
+
 def run(arguments: list[str]) -> int:
     """Gradients on a GPU go by NCCL, and everything else by Gloo."""
-    has_gpus = torch.cuda.is_available()
+    has_gpus = uses_gpus(arguments)
     if has_gpus:
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
     dist.init_process_group("cpu:gloo,cuda:nccl" if has_gpus else "gloo")
