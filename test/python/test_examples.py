@@ -11,7 +11,8 @@ from support.programs import Compile
 from bench.libraries import ROOT
 
 VARIANTS = ["geodesic_momentum", "per_token_damping", "sphere_flow", "residual_restarts"]
-EXAMPLES = [(name,) for name in ["sudoku_fprm", "sudoku_trm", "sudoku_ufm", *VARIANTS]] + [
+MODELS = [f"sudoku_{name}" for name in ["fprm", "trm", "ufm", "flm", "sflm"]]
+EXAMPLES = [(name,) for name in MODELS + VARIANTS] + [
     ("sudoku_implicit", "--solver", solver) for solver in ("implicit_gradient", "phantom_gradient")
 ]
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from looplang.analysis.page import RIGHT, WRONG
 from looplang.analysis.subject import Inapplicable, Subject
 
-ARC_COLOURS = "#000 #0074d9 #ff4136 #2ecc40 #ffdc00 #aaa #f012be #ff851b #7fdbff #870c25".split()
+ARC_COLOURS = ["#000", "#07d", "#f43", "#2c4", "#fd0", "#aaa", "#f1b", "#f81", "#7df", "#812"]
 PALETTES = {
     "maze": ["white", "#333", "white", "#009e73", "#cc79a7", "#56b4e9"],
     "arc": ["white", "#eee", *ARC_COLOURS],

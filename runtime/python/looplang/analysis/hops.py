@@ -30,6 +30,8 @@ def measure(subject: Subject) -> Numbers:
     if subject.inference.kind() != "prosqa":
         raise Inapplicable("The data is not ProsQA.")
     vertices = subject.shapes["logits"][0] - MARKS
+    # A solver that masks its logits can show what they were.
+    name = "scores" if subject.shapes.get("scores") == [vertices] else "logits"
     steps = marks(int(subject.model.settings()["cap"]), MOST_POINTS)
     # By step and by hop, counted from the end for the two that are negative.
     totals, counts = torch.zeros(2, len(steps), vertices + 2, dtype=torch.float64)
@@ -39,7 +41,7 @@ def measure(subject: Subject) -> Numbers:
         for moment in rollout(subject, indices):
             if moment.iteration in steps:
                 place, groups = steps.index(moment.iteration), hops[moment.rows].flatten()
-                logits = moment.values(["logits"])["logits"][:, :vertices].double().flatten()
+                logits = moment.values([name])[name][:, :vertices].double().flatten()
                 totals[place].index_add_(0, groups, logits)
                 counts[place].index_add_(0, groups, torch.ones_like(logits))
     end = int(counts.sum(1).count_nonzero())

@@ -1,4 +1,4 @@
-"""Whether stronger injection leaves the undamped map one fixed point, and whether it is a solution."""
+"""Whether strong injection leaves the undamped map one fixed point, and whether it is right."""
 
 import math
 
@@ -79,7 +79,7 @@ def show(numbers: Numbers) -> list[Block]:
     caption = (
         f"{ITERATIONS} undamped iterations on {numbers['examples']} examples, with the trained "
         f"weights and `{numbers['option']}` changed, from the input, its antipode and six random "
-        f"states. Angles are medians over examples. Starts agree if every row is within {AGREEING:g}°."
+        f"states. Angles are medians. Starts agree if every row is within {AGREEING:g}°."
     )
     rows = [
         [

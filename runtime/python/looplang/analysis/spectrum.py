@@ -1,4 +1,4 @@
-"""The leading eigenvalues of F's tangent Jacobian at a fixed point, and the damping that they allow."""
+"""The outer eigenvalues of F's tangent Jacobian at a fixed point, and the damping they allow."""
 
 import math
 from collections.abc import Callable
@@ -20,19 +20,22 @@ TRUSTED = 1e-3  # The largest ‖Jv − ζv‖ of an eigenvalue that is reported
 AT_REST = 1e-3  # The largest ‖F(z) − z‖ / ‖z‖ of a fixed point.
 
 
-def eigenvalues(product: Callable[[Tensor], Tensor], start: Tensor, steps: int) -> list[Tensor]:
-    """The outer eigenvalues of a linear map for each row of `start`, by Arnoldi's iteration."""
+type Linear = Callable[[Tensor], Tensor]
+
+
+def eigenvalues(product: Linear, project: Linear, start: Tensor, steps: int) -> list[Tensor]:
+    """For each row of `start`, those of a map within a subspace, by Arnoldi's iteration."""
     basis = start.new_zeros(len(start), steps + 1, start.shape[1])
     hessenberg = torch.zeros(len(start), steps + 1, steps, dtype=torch.float64)
-    basis[:, 0] = normalize(start)
+    basis[:, 0] = normalize(project(start))
     for k in range(steps):
-        image, known = product(basis[:, k])[:, None], basis[:, : k + 1]
+        image, known = project(product(basis[:, k]))[:, None], basis[:, : k + 1]
         for _ in range(2):  # Once is not enough to stay orthogonal.
             along = image @ known.mT
             image = image - along @ known
             hessenberg[:, : k + 1, k] += along[:, 0]
         hessenberg[:, k + 1, k] = image[:, 0].norm(dim=-1)
-        basis[:, k + 1] = normalize(image[:, 0])
+        basis[:, k + 1] = normalize(project(image[:, 0]))  # Or rounding would grow outside it.
 
     finite = per_example(hessenberg).isfinite().all(1, keepdim=True)
     values, vectors = torch.linalg.eig(hessenberg[:, :-1].nan_to_num(0, 0, 0))
@@ -66,16 +69,17 @@ def measure(subject: Subject) -> Numbers:
     radial = normalize(z, dim=-1) if subject.on_sphere else torch.zeros_like(z)
     nudge = NUDGE * length(z).clamp(min=1).reshape(-1, *[1] * (z.dim() - 1))
 
-    def tangent(v: Tensor) -> Tensor:
-        return v - (v * radial).sum(-1, keepdim=True) * radial
+    def tangent(flat: Tensor) -> Tensor:
+        v = flat.reshape(z.shape)
+        return per_example(v - (v * radial).sum(-1, keepdim=True) * radial)
 
     def product(flat: Tensor) -> Tensor:
-        v = nudge * tangent(flat.reshape(z.shape))
-        return per_example(tangent(propose(z + v) - propose(z - v)) / (2 * nudge))
+        v = nudge * flat.reshape(z.shape)
+        return per_example((propose(z + v) - propose(z - v)) / (2 * nudge))
 
     start = torch.randn(z.shape, generator=torch.Generator().manual_seed(subject.flags.seed))
     freedom = z[0].numel() - (math.prod(z.shape[1:-1]) if subject.on_sphere else 0)
-    spectra = eigenvalues(product, per_example(tangent(start)), min(KRYLOV, freedom))
+    spectra = eigenvalues(product, tangent, per_example(start), min(KRYLOV, freedom))
     residuals = (length(propose(z) - z) / length(z).clamp(min=1e-6)).tolist()
     examples = [
         {
@@ -115,7 +119,7 @@ def show(numbers: Numbers) -> list[Block]:
         panel.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     caption = (
         "The outer eigenvalues ζ of the Jacobian of the map F from state to proposal. The undamped "
-        "iteration converges if all lie inside the circle, and a damped one can if all lie left of 1."
+        "iteration converges if all lie in the circle, and a damped one can if all lie left of 1."
     )
     header = ["Example", "Answer", "‖F(z) − z‖ / ‖z‖", "Largest |ζ|", "Damping window"]
     return [

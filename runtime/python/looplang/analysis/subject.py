@@ -87,7 +87,8 @@ class Subject:
             found["input"] = "x" if "x" in anchors else anchors[0]
         for role, usual in CONVENTIONS.items():
             present = [n for n in usual if n in (self.shapes if role in VALUE_ROLES else knobs)]
-            found |= {role: name for name in present[:1]}
+            if present:
+                found[role] = present[0]
         for role in ("input", "proposal"):
             if role in given and given[role] not in alike:
                 raise ValueError(f"the {role} '{given[role]}' must have the shape of '{state}'")
