@@ -70,6 +70,8 @@ void PredictionFolder::read(int64_t examples,
     int64_t number = 0;
     forEachWholeLine(path, [&](const std::string &line) {
       ++number;
+      if (line.find_first_not_of(" \t\r") == std::string::npos)
+        return;
       std::optional<Prediction> prediction;
       try {
         prediction = Prediction::fromJson(line);

@@ -94,5 +94,22 @@ def test_eval_agrees_with_solve(run: Run, answers: list[dict[str, Any]]) -> None
     )
 
 
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--set", "tolerence=1"], "cannot set 'tolerence'"),
+        (["--validate-set", "tolerence=1"], "cannot set 'tolerence'"),
+        (["--validate-set", "cap"], "--validate-set takes NAME=VALUE"),
+        (["--set", "d=8"], "fixed at compile time"),
+    ],
+)
+def test_mistaken_setting_leaves_no_run(
+    flags: list[str], cause: str, run: Run, tmp_path: Path
+) -> None:
+    mistaken = run._replace(weights=tmp_path / "run")
+    assert cause in mistaken.train("--validate", run.data, *flags, status=1)
+    assert not mistaken.weights.exists()
+
+
 def test_info_counts_the_published_parameters(library: Compile) -> None:
     assert "6,830,211 parameters" in loop("info", library(ROOT / "examples/sfprm.loop"))

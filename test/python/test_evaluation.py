@@ -86,9 +86,9 @@ def test_refusals(flags: list[object], cause: str, run: Run, tmp_path: Path) -> 
 
 def test_damaged_prediction_is_named(run: Run, tmp_path: Path) -> None:
     run.evaluate("--out", tmp_path)
-    (tmp_path / "predictions.old.jsonl").write_text('{"index": 1}\n')
+    (tmp_path / "predictions.old.jsonl").write_text('\n \r\n{"index": 1}\n')
     output = run.command("eval", "--data", run.data, "--out", tmp_path, status=1)
-    assert "predictions.old.jsonl:1: this is no prediction" in output
+    assert "predictions.old.jsonl:3: this is no prediction" in output
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.99])

@@ -147,7 +147,7 @@ def test_options_carry_over_and_nothing_is_overwritten(library: Compile, tmp_pat
         tmp_path / "last.pt",
     )
     (tmp_path / "all_config.yaml").write_bytes(
-        b"\xef\xbb\xbfarch:\r\n  fp_thresh: 25e-2\r\n  rms_norm_eps: 1e-5\r\n"
+        b"\xef\xbb\xbfarch:\r\n  fp_thresh: 25e-2\r\n  rms_norm_eps: 1e-5\r\n  num_heads: '2'\r\n"
     )
     arguments = [str(library(TINY)), str(tmp_path / "last.pt"), "--out", str(tmp_path / "run")]
     assert [importer.main(arguments) for _ in range(2)] == [0, 1]

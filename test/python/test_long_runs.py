@@ -196,6 +196,13 @@ solver collapsing {
 """
 
 
+def test_divergence_keeps_the_last_good_checkpoint(run: Run, library: Compile) -> None:
+    source = COLLAPSING.replace("loss -level", "loss -level + 0 * log(2.5 - level)")
+    output = run._replace(library=library(source)).train("--save-every", 0, status=1)
+    assert "not finite at step 4" in output and "keeps the checkpoint of step 3" in output
+    assert checkpoint(run)["weights/level"].item() == pytest.approx(3)
+
+
 def test_best_weights_outlast_a_collapse(run: Run, library: Compile) -> None:
     solution = run.rows()[0][1]
     run.data.write_text(f"puzzle,solution\n{solution.replace('1', '.', 1)},{solution}\n")

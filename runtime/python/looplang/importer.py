@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import torch
-import yaml
+import yaml  # type: ignore[import-untyped]
 from torch import Tensor
 
 from looplang import _runtime, released
@@ -67,10 +67,11 @@ def read_settings(file: Path) -> Values:
     settings = config.get("arch", config) if isinstance(config, dict) else None
     if not isinstance(settings, dict):
         raise ValueError(f"{file} holds no settings")
-    # YAML 1.1 takes 1e-5, with no point, for a string.
+    # A number may be quoted, and YAML 1.1 takes 1e-5, with no point, for a string.
     for name, value in settings.items():
-        with contextlib.suppress(ValueError):
-            settings[name] = float(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            with contextlib.suppress(ValueError):
+                settings[name] = int(value) if value.isdigit() else float(value)
     return settings
 
 
