@@ -15,7 +15,9 @@ from bench.geodesic_table import GeodesicTable
 from bench.gpu_table import GpuTable
 from bench.interface_table import InterfaceTable
 from bench.libraries import add_libraries_flag, open_libraries
-from bench.rows import CPU_ROWS, GPU_ROWS, Row
+from bench.rows import CPU_ROWS, DEMO, GPU_ROWS, SCALING_ROWS, Row
+from bench.scaling_table import ScalingTable
+from bench.solving_tables import DemoTable, ProcessTable, SolveTable
 from bench.table import Table
 from bench.target import MATMUL_DTYPES, Target, add_device_flag
 from bench.timing import LEAST_TURNS
@@ -32,6 +34,9 @@ MODES = {
     "quick": Mode(QuickTable, "time loop alone"),
     "geodesic": Mode(GeodesicTable, "time loop's geodesic kernels, fused and unfused"),
     "python": Mode(InterfaceTable, "time looplang beside the command"),
+    "solve": Mode(SolveTable, "solve puzzles with the trained demo", [Row(DEMO, "solve", 2000)]),
+    "process": Mode(ProcessTable, "time a process that solves one", [Row(DEMO, "solve", 1)]),
+    "scaling": Mode(ScalingTable, "measure loop at ten times the work", SCALING_ROWS),
 }
 
 
@@ -95,6 +100,9 @@ def make_parser() -> argparse.ArgumentParser:
         "--keep", type=Path, metavar="DIR", help="copy the libraries there, as FAMILY-SIZE.so"
     )
     add_libraries_flag(parser)
+    demo = parser.add_argument_group("for --solve and --process")
+    demo.add_argument("--weights", type=Path, help="of examples/sudoku.loop (default: train it)")
+    demo.add_argument("--data", type=Path, help="Sudoku puzzles (default: generate them)")
     return parser
 
 
@@ -116,6 +124,9 @@ def main(words: list[str] | None = None) -> int:
         parser.error("the CPU runs f32 only; bf16 needs --device cuda")
     if on_gpu and mode.cpu_rows:
         parser.error("this mode runs on a CPU only")
+    given = {name: path for name in ("weights", "data") if (path := getattr(arguments, name))}
+    if given and not issubclass(mode.table, DemoTable):
+        parser.error("--weights and --data are for --solve and --process")
     try:
         rows = choose(mode.cpu_rows or (GPU_ROWS if on_gpu else CPU_ROWS), arguments.rows)
     except ValueError as error:
@@ -128,10 +139,11 @@ def main(words: list[str] | None = None) -> int:
 
     warnings.filterwarnings("ignore", "TypedStorage is deprecated")  # From Inductor's autotuner.
     warnings.filterwarnings("ignore", "TensorFloat32")  # Off on purpose: f32 means f32.
+    torch._dynamo.config.recompile_limit = 16  # With dropout, UFM's forms alone make eight graphs.
     runtime.set_threads(arguments.threads)
     try:
         with open_libraries(arguments.libraries) as libraries:
-            table = mode.table(target, libraries, arguments.repeats)
+            table = mode.table(target, libraries, arguments.repeats, **given)
             if arguments.keep:
                 keep_libraries(table, rows, arguments.keep)
             return 0 if print_table(table, rows) else 1

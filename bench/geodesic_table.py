@@ -1,7 +1,6 @@
 """Geodesic kernels against the copy bandwidth and against unfused, as `loop bench` times them."""
 
 import json
-import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from looplang import _runtime as runtime
 
 from bench.ceilings import large_copy
+from bench.commands import output_of
 from bench.cuda import release_memory
 from bench.libraries import BUILDS
 from bench.peers.load import options_of
@@ -47,6 +47,7 @@ class GeodesicTable(Table):
     def caption(self) -> str:
         return (
             f"{ROW_NAMES}\nOnly its geodesic kernels count, and only the bytes of each example.\n"
+            "A row without any has no line. "
             f"One large copy reads and writes {self.bandwidth / 1e9:.0f} GB/s."
         )
 
@@ -69,7 +70,7 @@ class GeodesicTable(Table):
         launches = geodesic_launches(library, self.target, row.training, options)
         kernel_ms = self._kernel_milliseconds(library, row)
         totals = Counter(launch.kernel for launch in launches.elements())
-        by_direction: dict[str, Traffic] = {"forward": Traffic()}
+        by_direction: dict[str, Traffic] = {}
         for launch, count in launches.items():
             direction = "backward" if launch.backward else "forward"
             traffic = by_direction.setdefault(direction, Traffic())
@@ -84,8 +85,5 @@ class GeodesicTable(Table):
             *(f"--threads={runtime.threads()}", f"--seconds={self.repeats * SAMPLE_SECONDS}"),
             *([] if row.training else ["--no-train"]),
         ]
-        result = subprocess.run(command, capture_output=True, text=True)
-        if result.returncode:
-            raise RuntimeError(f"loop bench exited with {result.returncode}\n{result.stderr}")
         key = "train_step_kernels_ms" if row.training else "iteration_kernels_ms"
-        return Counter(json.loads(result.stdout)[key])
+        return Counter(json.loads(output_of(*command))[key])

@@ -111,7 +111,11 @@ class RotaryAttention(nn.Module):
         """Answers for the tokens from `first` on. `drop` acts on the softmax's weights."""
         if first:
             d = x.shape[-1]
-            parts = (project(x[:, first:], qkv[:d]), *project(x, qkv[d:]).chunk(2, -1))
+            kv = qkv[d:]
+            if torch.compiler.is_compiling() and not self.training:
+                # Inductor's matmuls lose a frozen slice's offset. Freezing makes this copy once.
+                kv = torch.cat([kv[:d], kv[d:]])
+            parts = (project(x[:, first:], qkv[:d]), *project(x, kv).chunk(2, -1))
         else:
             parts = project(x, qkv).chunk(3, -1)
         q, k, v = (part.unflatten(-1, (self.heads, self.width)) for part in parts)

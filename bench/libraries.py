@@ -3,7 +3,6 @@
 import argparse
 import hashlib
 import json
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from bench.commands import output_of
 from bench.config import Transformer
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -29,10 +29,7 @@ def size_flags(sizes: Transformer | dict[str, Any]) -> list[str]:
 
 
 def compile_library(source: Path, library: Path, *flags: str) -> Path:
-    command = ["loopc", str(source), "-o", str(library), *flags]
-    result = subprocess.run(command, capture_output=True, text=True)
-    if result.returncode:
-        raise RuntimeError(f"{' '.join(command)} exited with {result.returncode}\n{result.stderr}")
+    output_of("loopc", source, "-o", library, *flags)
     return library
 
 

@@ -114,6 +114,14 @@ GPU_ROWS = [
     *rows(SFPRM_MAZE, iterate=[96]),
     *rows(SFPRM, iterate=[1], train=[768]),
     *rows(SFPRM_MAZE, train=[96]),
-    *(row for subject in (FPRM, UFM, TRM) for row in rows(subject, iterate=[768], train=[256])),
+    *rows(FPRM, iterate=[768], train=[256]),
+    *rows(UFM, iterate=[768], train=[256]),
+    *rows(TRM, train=[256]),  # In bf16 its states move by a fifth, so only a loss can be compared.
+]
+SCALING_ROWS = [
+    *rows(DEMO, iterate=[64], train=[16]),
+    Row(DEMO, "solve", 200),
+    *rows(SFPRM, iterate=[2], train=[2]),
+    Row(SFPRM, "solve", 4),
 ]
 BUNDLED = list(dict.fromkeys([DEMO, *(row.subject for row in GPU_ROWS)]))

@@ -15,9 +15,11 @@ type Matrices = list[Tensor] | None
 type Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def compiler(compiled: bool) -> Compiler:
+def compiler(compiled: bool, dynamic: bool | None = False) -> Compiler:
     """It refuses to break a graph."""
-    return torch.compile(fullgraph=True, dynamic=False) if compiled else lambda function: function
+    if not compiled:
+        return lambda function: function
+    return torch.compile(fullgraph=True, dynamic=dynamic)
 
 
 class Batch(NamedTuple):
