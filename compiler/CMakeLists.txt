@@ -58,8 +58,10 @@ add_library(LoopPasses STATIC
   Transforms/NarrowContractions.cpp
   Transforms/PackWeights.cpp
   Transforms/PlanMemory.cpp
+  Transforms/Quantize.cpp
   Transforms/SimplifyGeometry.cpp
-  Transforms/Taping.cpp)
+  Transforms/Taping.cpp
+  Transforms/TrimRows.cpp)
 add_dependencies(LoopPasses LoopTableGen)
 target_include_directories(LoopPasses SYSTEM PUBLIC ${MLIR_INCLUDE_DIRS})
 target_link_libraries(LoopPasses PUBLIC MLIR LLVM)

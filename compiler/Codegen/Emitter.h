@@ -58,6 +58,8 @@ public:
 
   /// Applies a function of the `row` dialect to vectors of one length.
   Value apply(row::Function function, ValueRange operands);
+  /// What `row.pack` does.
+  Value pack(ValueRange parts);
   Value combine(row::Reduction kind, Value a, Value b);
   /// Lane i is lane `source(i)` of a followed by b.
   Value shuffle(Value a, Value b, int64_t lanes, llvm::function_ref<int64_t(int64_t)> source);

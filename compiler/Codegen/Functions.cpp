@@ -35,6 +35,30 @@ static Value sine(Emitter &e, Value angle) {
   return e.apply(Function::Mul, {sign, size});
 }
 
+Value Emitter::pack(ValueRange parts) {
+  Emitter &e = *this;
+  int64_t lanes = lanesOf(parts.front()), bits = 32 / std::ssize(parts);
+  Value all = word(0, lanes);
+  for (auto [place, part] : llvm::enumerate(parts)) {
+    Value low;
+    if (bits == 16) {
+      // Adding just under half of what is cut off, or half if what stays is odd, rounds to even.
+      Value whole = arith::BitcastOp::create(e, words(lanes), part), cut = word(16, lanes);
+      Value odd = arith::AndIOp::create(e, arith::ShRUIOp::create(e, whole, cut), word(1, lanes));
+      low = arith::ShRUIOp::create(e, plus(plus(whole, word(0x7FFF, lanes)), odd), cut);
+      Value isNan = arith::CmpFOp::create(e, CmpFPredicate::UNO, part, part);
+      low = arith::SelectOp::create(e, isNan, word(0x7FC0, lanes), low);
+    } else {
+      // Adding this leaves the nearest whole number in the low bits.
+      Value rounded = arith::AddFOp::create(e, part, number(0x1.8p23F, lanes));
+      low = arith::AndIOp::create(e, arith::BitcastOp::create(e, words(lanes), rounded),
+                                  word(0xFF, lanes));
+    }
+    all = arith::OrIOp::create(e, all, arith::ShLIOp::create(e, low, word(place * bits, lanes)));
+  }
+  return arith::BitcastOp::create(e, floats(lanes), all);
+}
+
 Value Emitter::apply(Function function, ValueRange operands) {
   Emitter &e = *this;
   Value a = operands.front(), b = operands.back();

@@ -152,6 +152,8 @@ Value RowEmitter::evaluate(Value value, function_ref<Value(Value)> input) {
     return e.apply(map.getFunction(), inputs);
   if (isa<row::DotOp>(op))
     return e.apply(row::Function::Mul, inputs);
+  if (isa<row::PackOp>(op))
+    return e.pack(inputs);
   if (isa<row::ToFloatOp>(op)) {
     Type words = e.words(Emitter::lanesOf(inputs[0]));
     return arith::SIToFPOp::create(e, inputs[0].getType(),

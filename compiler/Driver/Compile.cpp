@@ -200,7 +200,7 @@ Error compile(const lang::Program &program, const CompileOptions &options) {
     lang::print(program, listing);
     return writeFile(options.output, listing.str());
   }
-  Expected<Machine> cpu = Machine::cpu(options.cpu);
+  Expected<Machine> cpu = Machine::cpu(options.cpu, llvm::to_underlying(options.matmul));
   if (!cpu)
     return cpu.takeError();
   return Compilation(options, *cpu).run(program);

@@ -26,6 +26,9 @@ enum class Emit {
 /// A library holds all of them.
 enum class Target { Cpu, Cuda, CudaBf16 };
 
+/// The type in which a CPU multiplies by weights in inference. Its value is how many fill 32 bits.
+enum class MatmulType { F32 = 1, Bf16 = 2, Int8 = 4 };
+
 struct CompileOptions {
   Emit emit = Emit::Library;
   /// Whose stage, or report, is printed.
@@ -34,6 +37,7 @@ struct CompileOptions {
   std::string cpu; ///< Empty for the host.
   bool fuse = true;
   bool report = false; ///< Describe the kernels on standard output.
+  MatmulType matmul = MatmulType::F32;
 };
 
 llvm::Error compile(const lang::Program &program, const CompileOptions &options);

@@ -47,7 +47,7 @@ createTargetMachine(llvm::StringRef triple, llvm::StringRef processor, llvm::Str
       llvm::Triple(triple), processor, features, {}, llvm::Reloc::PIC_));
 }
 
-llvm::Expected<Machine> Machine::cpu(llvm::StringRef name) {
+llvm::Expected<Machine> Machine::cpu(llvm::StringRef name, int64_t perWord) {
   if (name == "native")
     name = "";
   Machine machine;
@@ -71,9 +71,12 @@ llvm::Expected<Machine> Machine::cpu(llvm::StringRef name) {
     return llvm::createStringError("CPU '" + machine.processor +
                                    "' lacks AVX2 or FMA, which loop needs; try --cpu x86-64-v3");
   bool wide = info.checkFeatures("+avx512vl,+avx512bw,+avx512dq,+avx512cd");
-  machine.unit = wide ? codegen::VectorUnit{16, 32} : codegen::VectorUnit{8, 16};
+  machine.features = perWord == 1 ? "" : perWord == 2 ? "+avx512bf16" : "+avx512vnni";
+  if (perWord > 1 && !(wide && info.checkFeatures(machine.features)))
+    return llvm::createStringError("CPU '" + machine.processor + "' lacks " +
+                                   machine.features.substr(1) + ", which this --matmul needs");
+  machine.unit = wide ? codegen::VectorUnit{16, 32, perWord} : codegen::VectorUnit{8, 16};
   machine.tuning = std::exchange(machine.processor, wide ? "x86-64-v4" : "x86-64-v3");
-  machine.features.clear();
   return machine;
 }
 

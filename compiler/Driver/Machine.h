@@ -16,13 +16,13 @@ namespace loop {
 class Machine {
 public:
   /// By LLVM's name for it, or the host if that is empty.
-  static llvm::Expected<Machine> cpu(llvm::StringRef name);
+  static llvm::Expected<Machine> cpu(llvm::StringRef name, int64_t perWord = 1);
   /// PTX for sm_80, which every later GPU also runs.
   static Machine cuda();
 
   /// For a CPU, x86-64-v3 or x86-64-v4: its code is tuned for one model, but runs on any at its
-  /// level.
-  const std::string &name() const { return processor; }
+  /// level. Narrow matmuls add a feature, as in x86-64-v4+avx512vnni.
+  std::string name() const { return processor + features; }
   /// None for CUDA.
   std::optional<codegen::VectorUnit> vectorUnit() const { return unit; }
 

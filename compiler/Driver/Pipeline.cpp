@@ -30,6 +30,8 @@ static void addStage(PassManager &passes, Stage stage, const PipelineOptions &op
     add(createExpandGeometry());
     add(createExpandVjp());
     cleanUp();
+    add(createTrimRows());
+    cleanUp();
     add(createHoist());
     cleanUp();
     break;
@@ -45,7 +47,8 @@ static void addStage(PassManager &passes, Stage stage, const PipelineOptions &op
     break;
 
   case Stage::Fused:
-    add(options.unit ? createPackWeights({options.unit->lanes, options.unit->tileVectors()})
+    add(options.unit ? createPackWeights({options.unit->lanes, options.unit->tileVectors(),
+                                          options.unit->perWord})
                      : createFreezeHalted());
     if (options.narrow)
       add(createNarrowContractions());

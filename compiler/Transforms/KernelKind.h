@@ -9,7 +9,7 @@ namespace loop {
 inline llvm::StringRef kernelKind(mlir::Block &body) {
   for (mlir::Operation &op : body) {
     if (row::isContraction(&op))
-      return llvm::isa<row::MatmulOp>(op) ? "matmul" : "attention";
+      return row::isMatmul(&op) ? "matmul" : "attention";
     if (llvm::isa<row::DrawOp>(op))
       return "draw";
     if (row::isRowWork(&op) && geo::isGeodesic(op.getLoc()))

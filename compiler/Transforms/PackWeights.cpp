@@ -4,6 +4,7 @@
 #include "compiler/Dialect/Row/Access.h"
 #include "compiler/Dialect/Row/Expr.h"
 #include "compiler/Transforms/Passes.h"
+#include "compiler/Transforms/Quantize.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -14,6 +15,9 @@ namespace loop {
 #include "compiler/Transforms/Passes.h.inc"
 
 namespace {
+
+/// Beyond this many products of bytes, their sum could overflow.
+constexpr int64_t deepestSum = 1 << 16;
 
 bool isSharedMatrix(Value value) {
   auto load = row::rootOf(value).getDefiningOp<LoadOp>();
@@ -47,17 +51,52 @@ struct PackWeights : impl::PackWeightsBase<PackWeights> {
   void runOnOperation() override {
     for (PhaseOp phase : getOperation().getOps<PhaseOp>()) {
       DenseMap<Value, Value> packed;
-      for (auto matmul : phase.getOps<row::MatmulOp>()) {
+      DenseMap<Value, PackedRows> narrowed;
+      for (auto matmul : llvm::make_early_inc_range(phase.getOps<row::MatmulOp>())) {
         Value matrix = matmul.getRhs();
-        OpBuilder builder(matmul);
+        ImplicitLocOpBuilder builder(matmul.getLoc(), matmul);
+        bool isWeight = !phase.isShared() && isSharedMatrix(matrix);
+        if (isWeight && shouldNarrow(phase, matrix)) {
+          auto [entry, isNew] = narrowed.try_emplace(matrix);
+          if (isNew)
+            entry->second = narrowWeights(builder, matrix);
+          multiplyNarrowly(builder, matmul, entry->second);
+          continue;
+        }
         Value &replacement = packed[matrix];
-        if (!replacement && !phase.isShared() && isSharedMatrix(matrix))
-          replacement = LoadOp::create(builder, matmul.getLoc(), pack(matrix));
         if (!replacement)
-          replacement = withContiguousRows(builder, matrix);
+          replacement = isWeight ? handOver(builder, inPanels(prepared(matrix)))
+                                 : withContiguousRows(builder, matrix);
         matmul.getRhsMutable().set(replacement);
       }
     }
+  }
+
+  bool shouldNarrow(PhaseOp phase, Value matrix) {
+    return perWord > 1 && getOperation().getSymName() == "solve" &&
+           phase.getPhase() == Phase::Step && row::widthOf(matrix) % lanes == 0 &&
+           row::shapeOf(matrix)[0] % (4 * perWord) == 0 && row::shapeOf(matrix)[0] <= deepestSum;
+  }
+
+  PackedRows narrowWeights(ImplicitLocOpBuilder &builder, Value matrix) {
+    row::Expr columns = prepared(matrix).transpose({1, 0});
+    auto [words, scale, excess] = packWeights(columns, perWord);
+    Value panels = handOver(builder, inPanels(columns.lift(words).transpose({1, 0})));
+    if (!scale)
+      return {panels, {}, {}};
+    return {panels, handOver(builder, scale), handOver(builder, excess)};
+  }
+
+  void multiplyNarrowly(ImplicitLocOpBuilder &builder, row::MatmulOp matmul,
+                        const PackedRows &weights) const {
+    PackedRows inputs = packInputs({builder, matmul.getLhs()}, perWord);
+    SmallVector<Value> scaling;
+    if (inputs.scale)
+      scaling = {inputs.scale, weights.scale, weights.excess};
+    matmul.replaceAllUsesWith(
+        row::PackedMatmulOp::create(builder, matmul.getType(), inputs.words, weights.words, scaling)
+            .getResult());
+    matmul.erase();
   }
 
   /// The widest panel that divides the columns, unless it is too narrow to fill the registers.
@@ -68,19 +107,26 @@ struct PackWeights : impl::PackWeightsBase<PackWeights> {
     return columns;
   }
 
-  Value pack(Value matrix) {
-    RoutineOp routine = getOperation();
-    auto prepare = ImplicitLocOpBuilder::atBlockEnd(matrix.getLoc(), routine.phase(Phase::Prepare));
-    int64_t depth = row::shapeOf(matrix)[0], columns = row::widthOf(matrix);
-    int64_t width = panelWidth(columns);
-    Value panels = row::Expr(prepare, rebuild(prepare, matrix))
-                       .reshape({depth, columns / width, width})
-                       .transpose({1, 0, 2});
-    Value buffer =
-        routine.addBuffer(matrix.getLoc(), Role::Temporary, Scope::Shared, panels.getType());
-    StoreOp::create(prepare, panels, buffer);
-    return buffer;
+  row::Expr inPanels(row::Expr matrix) const {
+    int64_t depth = matrix.shape()[0], columns = matrix.shape()[1], width = panelWidth(columns);
+    return matrix.reshape({depth, columns / width, width}).transpose({1, 0, 2});
   }
+
+  row::Expr prepared(Value matrix) {
+    prepare =
+        ImplicitLocOpBuilder::atBlockEnd(matrix.getLoc(), getOperation().phase(Phase::Prepare));
+    return {*prepare, rebuild(*prepare, matrix)};
+  }
+
+  /// From `prepare` to the phase that `builder` is in.
+  Value handOver(ImplicitLocOpBuilder &builder, Value value) {
+    Value buffer =
+        getOperation().addBuffer(value.getLoc(), Role::Temporary, Scope::Shared, value.getType());
+    StoreOp::create(*prepare, value, buffer);
+    return LoadOp::create(builder, buffer);
+  }
+
+  std::optional<ImplicitLocOpBuilder> prepare;
 };
 
 } // namespace

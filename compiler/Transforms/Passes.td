@@ -32,6 +32,16 @@ def ExpandVjp : Pass<"row-expand-vjp", "::loop::RoutineOp"> {
   let dependentDialects = ["::loop::row::RowDialect"];
 }
 
+def TrimRows : Pass<"row-trim-rows", "::loop::RoutineOp"> {
+  let summary = "Computes only the rows that a slice reads";
+  let description = [{
+    A slice of the first axis moves up through every op that keeps rows apart, such as a matmul or
+    the queries of attention, for as long as nothing else reads the rest. It comes before
+    differentiation, so the backward pass shrinks too.
+  }];
+  let dependentDialects = ["::loop::row::RowDialect"];
+}
+
 def Hoist : Pass<"loop-hoist", "::loop::RoutineOp"> {
   let summary = "Moves each op to the phase that runs least often, and takes the loop apart";
   let description = [{
@@ -73,11 +83,13 @@ def CollapseSpans : Pass<"geo-collapse-spans", "::loop::RoutineOp"> {
 def PackWeights : Pass<"loop-pack-weights", "::loop::RoutineOp"> {
   let summary = "Lays out shared matrices, once, as the panels that the CPU's matmul streams";
   let description = [{
-    Any other right operand is copied where its rows are not contiguous.
+    Any other right operand is copied where its rows are not contiguous. With `per-word`, the matmuls
+    of the `solve` routine's `step` become `row.packed_matmul` where their shapes fill vectors.
   }];
   let options = [
     Option<"lanes", "lanes", "int64_t", "8", "Floats in a vector register">,
     Option<"vectors", "vectors", "int64_t", "2", "The most vectors across a panel">,
+    Option<"perWord", "per-word", "int64_t", "1", "Numbers to a word: 2 for bf16, 4 for bytes">,
   ];
   let dependentDialects = ["::loop::row::RowDialect"];
 }

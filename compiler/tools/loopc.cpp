@@ -28,6 +28,12 @@ cl::opt<std::string> cpu("cpu", cl::value_desc("name"), cl::cat(category),
                          cl::desc("The CPU to compile for, such as x86-64-v3 (this one)"));
 cl::opt<std::string> depfile("depfile", cl::value_desc("path"), cl::cat(category),
                              cl::desc("Also write a Make rule that lists the files read"));
+cl::opt<loop::MatmulType>
+    matmul("matmul", cl::init(loop::MatmulType::F32), cl::cat(category),
+           cl::desc("The type of the loop's products with weights, in inference on a CPU"),
+           cl::values(clEnumValN(loop::MatmulType::F32, "f32", "(default)"),
+                      clEnumValN(loop::MatmulType::Bf16, "bf16", "Needs AVX-512 BF16"),
+                      clEnumValN(loop::MatmulType::Int8, "int8", "Needs AVX-512 VNNI")));
 cl::opt<bool> noFuse("no-fuse", cl::cat(category), cl::desc("Make each op a kernel of its own"));
 cl::opt<bool> report("report", cl::cat(category),
                      cl::desc("List each kernel's source lines, bytes moved and blocked fusions"));
@@ -119,7 +125,7 @@ int main(int argc, char **argv) {
   // First, as the linker resets every option.
   if (Error error = depfile.empty() ? Error::success() : writeDepfile(*program))
     return fail(toString(std::move(error)));
-  if (Error error = loop::compile(*program, {emit, target, output, cpu, !noFuse, report}))
+  if (Error error = loop::compile(*program, {emit, target, output, cpu, !noFuse, report, matmul}))
     return fail(toString(std::move(error)));
   return 0;
 }

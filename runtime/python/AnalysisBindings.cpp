@@ -19,7 +19,11 @@ std::unique_ptr<Inference> openInference(const std::string &library, const std::
                                          const std::optional<std::string> &precision,
                                          const std::optional<std::filesystem::path> &simulator,
                                          std::optional<int64_t> limit, bool scored) {
-  cli::SolveFlags flags{{}, library, data, weights, limit};
+  cli::SolveFlags flags;
+  flags.library = library;
+  flags.data = data;
+  flags.weights = weights;
+  flags.limit = limit;
   flags.model.assignments = assignments;
   flags.model.seed = seed;
   flags.model.threads = threads;

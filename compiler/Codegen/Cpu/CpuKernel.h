@@ -27,6 +27,7 @@ struct CpuKernel {
 /// Each emits the code for tiles `begin` to `end`, and returns how many tiles there are.
 int64_t emitRows(CpuKernel &kernel);
 int64_t emitMatmul(CpuKernel &kernel, row::MatmulOp op);
+int64_t emitMatmul(CpuKernel &kernel, row::PackedMatmulOp op);
 int64_t emitAttention(CpuKernel &kernel, row::AttentionOp op);
 int64_t emitAttention(CpuKernel &kernel, row::AttentionBackwardOp op);
 

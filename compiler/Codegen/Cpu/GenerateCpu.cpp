@@ -18,7 +18,7 @@ int64_t emitBody(CpuKernel &kernel) {
   if (!contraction)
     return emitRows(kernel);
   return llvm::TypeSwitch<Operation *, int64_t>(contraction)
-      .Case([&](row::MatmulOp op) { return emitMatmul(kernel, op); })
+      .Case<row::MatmulOp, row::PackedMatmulOp>([&](auto op) { return emitMatmul(kernel, op); })
       .Case<row::AttentionOp, row::AttentionBackwardOp>(
           [&](auto op) { return emitAttention(kernel, op); });
 }

@@ -13,8 +13,12 @@ int64_t tileWidth(const VectorUnit &unit, int64_t columns) {
   return divideCeilSigned(vectors, divideCeilSigned(vectors, unit.tileVectors())) * unit.lanes;
 }
 
-Product::Product(CpuKernel &kernel, int64_t rows, int64_t columns)
-    : e(kernel.e), rows(rows), columns(columns),
+Value multiplyAddFloats(Emitter &e, Value left, Value right, Value sum) {
+  return math::FmaOp::create(e, left, right, sum);
+}
+
+Product::Product(CpuKernel &kernel, int64_t rows, int64_t columns, MultiplyAdd multiplyAdd)
+    : e(kernel.e), multiplyAdd(multiplyAdd), rows(rows), columns(columns),
       lanes(std::min(kernel.unit.lanes, Emitter::lanesFor(columns))),
       blockWidth(tileWidth(kernel.unit, columns)), blocks(divideCeilSigned(columns, blockWidth)),
       bands(divideCeilSigned(rows, kernel.unit.tileRows(blockWidth / kernel.unit.lanes))) {}
@@ -31,7 +35,7 @@ Values Product::multiply(const Matrix &lhs, const Matrix &rhs, int64_t height, i
     for (int64_t row = 0; row < height; ++row) {
       Value element = e.splat(e.load(e.advance(left, row * lhs.rowStride), 1), lanes);
       for (Value vector : across)
-        next.push_back(math::FmaOp::create(e, element, vector, sums[next.size()]));
+        next.push_back(multiplyAdd(e, element, vector, sums[next.size()]));
     }
     return next;
   });

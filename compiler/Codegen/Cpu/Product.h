@@ -40,6 +40,10 @@ struct Piece {
 
 using Epilogue = llvm::function_ref<void(const Piece &)>;
 
+/// Adds to each lane of `sum` the product of that lane of the other two.
+using MultiplyAdd = Value (*)(Emitter &, Value left, Value right, Value sum);
+Value multiplyAddFloats(Emitter &e, Value left, Value right, Value sum);
+
 /// The columns in each tile, when `columns` are cut as evenly as whole vectors allow.
 int64_t tileWidth(const VectorUnit &unit, int64_t columns);
 
@@ -47,7 +51,8 @@ int64_t tileWidth(const VectorUnit &unit, int64_t columns);
 /// is summed in order of depth, whatever its tile.
 class Product {
 public:
-  Product(CpuKernel &kernel, int64_t rows, int64_t columns);
+  Product(CpuKernel &kernel, int64_t rows, int64_t columns,
+          MultiplyAdd multiplyAdd = multiplyAddFloats);
 
   int64_t tileCount() const { return blocks * bands; }
 
@@ -62,6 +67,7 @@ private:
   Values multiply(const Matrix &lhs, const Matrix &rhs, int64_t height, int64_t width, Value depth);
 
   Emitter &e;
+  MultiplyAdd multiplyAdd;
   int64_t rows, columns, lanes;
   int64_t blockWidth, blocks, bands;
 };

@@ -8,6 +8,8 @@ namespace loop::codegen {
 /// A CPU's vector registers, and the tile of a matrix product that fits in them.
 struct VectorUnit {
   int64_t lanes, registers;
+  /// How many numbers inference's matmuls take in a lane: 1 in f32, 2 in bf16, 4 in bytes.
+  int64_t perWord = 1;
 
   /// The most vectors across a tile.
   int64_t tileVectors() const { return registers / 8; }

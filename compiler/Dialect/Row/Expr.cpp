@@ -47,6 +47,12 @@ Expr Expr::widen() const {
   return lift(WidenOp::create(*builder, typeOf(value).clone(builder->getF32Type()), value));
 }
 
+Expr Expr::pack(ValueRange rest) const {
+  SmallVector<Value> parts = {value};
+  llvm::append_range(parts, rest);
+  return lift(PackOp::create(*builder, typeOf(value).clone(builder->getI32Type()), parts));
+}
+
 Expr Expr::dot(Value other) const {
   return lift(DotOp::create(*builder, withShape(withWidth(shape(), 1)), value, other));
 }

@@ -35,6 +35,8 @@ public:
   /// To and from bf16.
   Expr narrow() const;
   Expr widen() const;
+  /// This value and the rest, in words.
+  Expr pack(mlir::ValueRange rest) const;
   Expr dot(mlir::Value other) const;
   Expr matmul(mlir::Value rhs) const;
   /// This value, with its gradient sent to `twin`, or stopped if that is null.

@@ -153,17 +153,40 @@ LogicalResult WindowOp::verify() {
   return expectShape(*this, getResult(), expected);
 }
 
-LogicalResult MatmulOp::verify() {
-  if (failed(expectRank(*this, getLhs(), 2)))
+LogicalResult PackOp::verify() {
+  if (getParts().size() != 2 && getParts().size() != 4)
+    return emitOpError("expects 2 or 4 operands");
+  return success();
+}
+
+template <typename Op>
+static LogicalResult verifyMatmul(Op op) {
+  if (failed(expectRank(op, op.getLhs(), 2)))
     return failure();
-  ShapeRef rhs = shapeOf(getRhs());
+  ShapeRef rhs = shapeOf(op.getRhs());
   int64_t panels = rhs.size() == 3 ? rhs.front() : 1;
-  Shape expected = {widthOf(getLhs()), widthOf(getRhs())};
+  Shape expected = {widthOf(op.getLhs()), widthOf(op.getRhs())};
   if (rhs.size() == 3)
     expected.insert(expected.begin(), panels);
-  return failure(failed(expectShape(*this, getRhs(), expected)) ||
-                 failed(expectShape(*this, getResult(),
-                                    withWidth(shapeOf(getLhs()), panels * widthOf(getRhs())))));
+  return failure(
+      failed(expectShape(op, op.getRhs(), expected)) ||
+      failed(expectShape(op, op.getResult(),
+                         withWidth(shapeOf(op.getLhs()), panels * widthOf(op.getRhs())))));
+}
+
+LogicalResult MatmulOp::verify() { return verifyMatmul(*this); }
+
+LogicalResult PackedMatmulOp::verify() {
+  if (failed(verifyMatmul(*this)))
+    return failure();
+  if (getScaling().empty())
+    return success();
+  if (getScaling().size() != 3)
+    return emitOpError("expects no scaling, or three operands of it");
+  ShapeRef shape = shapeOf(getResult());
+  return failure(failed(expectShape(*this, getScaling()[0], {shape[0], 1})) ||
+                 failed(expectShape(*this, getScaling()[1], {shape[1], 1})) ||
+                 failed(expectShape(*this, getScaling()[2], {shape[1], 1})));
 }
 
 template <typename Op>

@@ -19,16 +19,19 @@ namespace loop::row {
 
 unsigned arityOf(Function function);
 
-/// These three take a null op, as the producer of a block argument is.
+/// These take a null op, as the producer of a block argument is.
 inline bool isView(mlir::Operation *op) {
   return llvm::isa_and_present<ReshapeOp, TransposeOp, WindowOp, WidenOp>(op);
 }
+inline bool isMatmul(mlir::Operation *op) {
+  return llvm::isa_and_present<MatmulOp, PackedMatmulOp>(op);
+}
 inline bool isContraction(mlir::Operation *op) {
-  return llvm::isa_and_present<MatmulOp, AttentionOp, AttentionBackwardOp>(op);
+  return isMatmul(op) || llvm::isa_and_present<AttentionOp, AttentionBackwardOp>(op);
 }
 inline bool isRowWork(mlir::Operation *op) {
   return llvm::isa_and_present<MapOp, BroadcastOp, ReduceOp, DotOp, ToFloatOp, CopyOp, NarrowOp,
-                               GatherOp, ScatterOp, DrawOp>(op);
+                               PackOp, GatherOp, ScatterOp, DrawOp>(op);
 }
 
 /// The rows that some row work runs over.

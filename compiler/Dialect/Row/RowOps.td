@@ -123,6 +123,15 @@ def Row_NarrowOp : Row_ValueOp<"narrow", [SameOperandsAndResultShape]> {
   let hasVerifier = 0;
 }
 
+def Row_PackOp : Row_ValueOp<"pack", [SameOperandsAndResultShape]> {
+  let summary = "two floats as bf16, or four as bytes, in each word";
+  let description = [{
+    The first is in the lowest bits. A byte is the nearest whole number, modulo 256.
+  }];
+  let arguments = (ins Variadic<Row_Floats>:$parts);
+  let results = (outs Row_Tokens:$result);
+}
+
 def Row_GatherOp : Row_ValueOp<"gather"> {
   let summary = "a table's row for each token";
   let description = [{ A token outside the table takes the nearest row. }];
@@ -188,6 +197,16 @@ def Row_MatmulOp : Row_ValueOp<"matmul"> {
   let arguments = (ins Row_Floats:$lhs, Row_Floats:$rhs);
   let results = (outs Row_Product:$result);
   let hasCanonicalizeMethod = 1;
+}
+
+def Row_PackedMatmulOp : Row_ValueOp<"packed_matmul"> {
+  let summary = "`row.matmul` on words from `row.pack`, each product being their inner product";
+  let description = [{
+    With no `scaling`, words hold bf16. Otherwise the left ones hold unsigned bytes and the right
+    ones signed, and `scaling` is a scale for each row, a scale for each column, and an excess for
+    each column. The result is (sum - excess) times both scales.
+  }];
+  let arguments = (ins Row_Tokens:$lhs, Row_Tokens:$rhs, Variadic<Row_Floats>:$scaling);
 }
 
 class Row_AttentionLikeOp<string mnemonic, dag tensors, string leading, list<Trait> traits>

@@ -200,7 +200,7 @@ def run_command(arguments: list[str], peers: Peers = ...) -> int:
     """Runs the `loop` command in this process, and gives its exit status."""
 
 class Inference:
-    """A model with its weights and its data, as `loop eval` opens them, or `solve` unless `scored`."""
+    """A model, weights and data, as `loop eval` opens them if `scored`, or else `loop solve`."""
 
     def __init__(
         self,

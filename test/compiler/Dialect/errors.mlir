@@ -185,3 +185,20 @@ loop.routine @noise_without_a_rate {
     : (tensor<3x1x4xf32>, tensor<3x1x4xf32>, tensor<3x1x4xf32>, tensor<1x3x3xf32>)
     -> (tensor<3x1x4xf32>, tensor<1x3xf32>)
 }
+
+// -----
+
+loop.routine @three_to_a_word {
+  %x = row.constant dense<1.0> : tensor<4xf32>
+  // expected-error @below {{expects 2 or 4 operands}}
+  %y = row.pack %x, %x, %x : (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>) -> tensor<4xi32>
+}
+
+// -----
+
+loop.routine @half_scaled {
+  %x = row.constant dense<1.0> : tensor<4x4xf32>
+  %w = row.pack %x, %x : (tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xi32>
+  // expected-error @below {{expects no scaling, or three operands of it}}
+  %y = row.packed_matmul %w, %w, %x : (tensor<4x4xi32>, tensor<4x4xi32>, tensor<4x4xf32>) -> tensor<4x4xf32>
+}
