@@ -10,6 +10,9 @@ using namespace mlir;
 namespace loop {
 namespace {
 
+/// LLVM's time grows as the square of a kernel's length.
+constexpr unsigned maxOps = 512;
+
 /// Why this operand has to come from memory; empty if it could stay in registers.
 StringRef barrierAt(OpOperand &operand) {
   Operation *reader = operand.getOwner(), *writer = row::rootOf(operand.get()).getDefiningOp();
@@ -42,7 +45,7 @@ public:
       unsigned number = numbers[&op] = ops.size();
       ops.push_back(&op);
       order.push_back(number);
-      nodes.push_back({number, {}});
+      nodes.push_back({number, 1, {}});
       for (OpOperand &operand : op.getOpOperands()) {
         auto writer = numbers.find(row::rootOf(operand.get()).getDefiningOp());
         if (writer == numbers.end())
@@ -65,24 +68,34 @@ public:
     std::vector<Group> result(order.size());
     for (auto [number, op] : llvm::enumerate(ops))
       result[nodes[leader(number)].position].ops.push_back(op);
-    for (const Edge &edge : edges)
-      if (leader(edge.from) != leader(edge.to) && row::isRowWork(ops[edge.to]))
-        result[nodes[leader(edge.to)].position].blocked.insert(edge.barrier.empty() ? otherwise
-                                                                                    : edge.barrier);
+    for (const Edge &edge : edges) {
+      if (leader(edge.from) == leader(edge.to) || !row::isRowWork(ops[edge.to]))
+        continue;
+      const Node &from = nodes[leader(edge.from)], &to = nodes[leader(edge.to)];
+      result[to.position].blocked.insert(!edge.barrier.empty() ? edge.barrier
+                                         : from.size + to.size > maxOps
+                                             ? "the kernel would be too long"
+                                             : otherwise);
+    }
+    llvm::erase_if(result, [](const Group &group) { return group.ops.empty(); });
     return result;
   }
 
 private:
   /// Up to date for the leader of each group.
   struct Node {
-    unsigned position;
+    unsigned position, size;
     SmallVector<Edge, 2> out;
   };
 
+  /// Stands in `order` where a group has left, so that later positions stay as they are.
+  unsigned gap() const { return ops.size(); }
   unsigned leader(unsigned number) const { return classes.findLeader(number); }
 
   /// Joins two groups and all on paths between them, unless one of those paths has a barrier.
   void join(unsigned first, unsigned last) {
+    if (nodes[first].size + nodes[last].size > maxOps)
+      return;
     auto stretch = llvm::make_range(order.begin() + nodes[first].position,
                                     order.begin() + nodes[last].position + 1);
     DenseMap<unsigned, bool> behindBarrier = {{first, false}};
@@ -107,24 +120,26 @@ private:
     // What does not follow from `first` goes before the joined group, and the rest after it.
     SmallVector<unsigned> before, after = {joined};
     for (unsigned group : stretch)
-      if (!between.contains(group))
+      if (group != gap() && !between.contains(group))
         (behindBarrier.contains(group) ? after : before).push_back(group);
     before.append(after);
-    size_t start = stretch.begin() - order.begin();
-    order.erase(llvm::copy(before, stretch.begin()), stretch.end());
-    for (size_t position = start; position < order.size(); ++position)
-      nodes[order[position]].position = position;
+    auto start = std::copy_backward(before.begin(), before.end(), stretch.end());
+    std::fill(stretch.begin(), start, gap());
+    for (auto group = start; group != stretch.end(); ++group)
+      nodes[*group].position = group - order.begin();
   }
 
   unsigned merge(ArrayRef<unsigned> groups) {
     SmallVector<Edge, 2> out;
-    unsigned joined = groups.front();
+    unsigned joined = groups.front(), size = 0;
     for (unsigned group : groups) {
       joined = classes.join(joined, group);
+      size += nodes[group].size;
       out.append(std::exchange(nodes[group].out, {}));
     }
     llvm::erase_if(out, [&](const Edge &edge) { return leader(edge.to) == joined; });
     nodes[joined].out = std::move(out);
+    nodes[joined].size = size;
     return joined;
   }
 
