@@ -42,6 +42,9 @@ Value vjp(const Call &call) {
           .note(made, "it is made here");
     Tensor gradient = pull.floats(0);
     checkGradient(gradient, y, pull[0].span);
+    // The compiler may find that this cannot be differentiated, and then points here.
+    Override blamed(pull.graph.reportedAt,
+                    pull.span.isUsers() ? pull.span : pull.evaluator.usersLine);
     return pull.graph.add(Op::Vjp, {x, y, gradient}, x.shape);
   });
 }

@@ -1,5 +1,6 @@
 // Elementwise functions, reductions and products.
 #include "lang/Evaluator.h"
+#include "lang/Limits.h"
 #include "lang/Operators.h"
 
 #include <cmath>
@@ -142,6 +143,10 @@ Value attention(const Call &call) {
                 "attention needs q of shape [t, heads, h] and k and v of shape [s, heads, h], but "
                 "these are {}, {} and {}",
                 spell(q.shape), spell(k.shape), spell(v.shape));
+  if (q.width() > limits::headWidth)
+    throw Error(call.span, "a head can be at most {} wide, but these are {}", limits::headWidth,
+                q.width())
+        .help("split the rows into more heads");
   double scale = call.has(3) ? call[3].number() : 1 / std::sqrt(static_cast<double>(q.width()));
   double rate = call.has(5) ? call[5].number() : 0;
   if (rate < 0 || rate >= 1)

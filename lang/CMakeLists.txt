@@ -34,6 +34,7 @@ add_library(LoopLang STATIC
   Flow.cpp
   Frontend.cpp
   Geometry.cpp
+  GradientPaths.cpp
   Graph.cpp
   Indexing.cpp
   Layout.cpp
@@ -43,6 +44,8 @@ add_library(LoopLang STATIC
   Operators.cpp
   Parser.cpp
   Print.cpp
+  Reporter.cpp
+  Resume.cpp
   Sizes.cpp
   Solver.cpp
   Source.cpp
@@ -52,6 +55,7 @@ add_library(LoopLang STATIC
   Training.cpp
   Usage.cpp
   Value.cpp
+  Warnings.cpp
   ${generated}/LoopLexer.cpp
   ${generated}/LoopParser.cpp
   ${generated}/Stdlib.cpp)

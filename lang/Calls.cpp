@@ -65,6 +65,7 @@ Value Evaluator::callClosure(const Closure &closure, const std::vector<NamedOper
   // The prelude's functions are as good as builtins, so their work is reported at the call.
   bool entersPrelude = !graph.reportedAt && loader.isInPrelude(definition.name.span);
   Override reported(graph.reportedAt, entersPrelude ? span : graph.reportedAt);
+  Override caller(usersLine, span.isUsers() ? span : usersLine);
   try {
     Scope &scope = newScope(closure.scope);
     for (size_t i = 0; i < formals.size(); ++i) {

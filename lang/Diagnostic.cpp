@@ -1,6 +1,7 @@
 #include "lang/Diagnostic.h"
 
 #include <algorithm>
+#include <cctype>
 #include <ostream>
 
 namespace loop::lang {
@@ -9,7 +10,7 @@ namespace {
 constexpr size_t maxCallersShown = 3;
 constexpr size_t maxContextShown = 120; ///< Bytes of a line, on each side of the caret.
 
-/// Counts insertions, deletions, replacements and swaps of neighbours.
+/// Counts insertions, deletions, replacements and swaps of neighbours, and not changes of case.
 size_t editDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> older(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
   for (size_t i = 0; i <= a.size(); ++i) {
@@ -19,8 +20,9 @@ size_t editDistance(std::string_view a, std::string_view b) {
         row[j] = j;
         continue;
       }
-      row[j] =
-          std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a[i - 1] != b[j - 1])});
+      bool differ = std::tolower(static_cast<unsigned char>(a[i - 1])) !=
+                    std::tolower(static_cast<unsigned char>(b[j - 1]));
+      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + differ});
       if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
         row[j] = std::min(row[j], older[j - 2] + 1);
     }
@@ -36,9 +38,13 @@ void printExcerpt(std::ostream &out, Span span, unsigned line) {
   size_t first = span.begin - std::min(span.begin - lineStart, maxContextShown);
   size_t last =
       std::min({all.find_first_of("\r\n", span.begin), all.size(), span.begin + maxContextShown});
+  while (first < span.begin && !beginsCharacter(all[first]))
+    ++first;
+  while (last > span.begin && !beginsCharacter(all[last]))
+    --last;
   std::string shown, marks;
   for (size_t i = first; i < last; ++i) {
-    shown += static_cast<unsigned char>(all[i]) < ' ' ? ' ' : all[i];
+    shown += std::iscntrl(static_cast<unsigned char>(all[i])) ? ' ' : all[i];
     if (i < span.begin && beginsCharacter(all[i]))
       marks += ' ';
   }
@@ -81,6 +87,22 @@ std::string inWords(Names parts, std::string_view conjunction) {
   return text("{} {} {}", join(parts), conjunction, last);
 }
 
+std::optional<std::string> nearest(std::string_view misspelt, const Names &candidates) {
+  std::optional<std::string> meant;
+  if (misspelt.size() > maxContextShown)
+    return meant;
+  size_t best = std::min(misspelt.size(), (misspelt.size() + 1) / 3 + 1);
+  for (const std::string &candidate : candidates) {
+    if (candidate == misspelt || candidate.size() >= misspelt.size() + best)
+      continue;
+    if (size_t distance = editDistance(misspelt, candidate); distance < best) {
+      best = distance;
+      meant = candidate;
+    }
+  }
+  return meant;
+}
+
 Error &Error::note(Span span, std::string message) {
   notes.push_back({span, std::move(message)});
   return *this;
@@ -92,17 +114,8 @@ Error &Error::help(std::string advice) {
 }
 
 Error &Error::suggest(std::string_view misspelt, const Names &candidates) {
-  if (misspelt.size() > maxContextShown)
-    return *this;
-  size_t best = std::min(misspelt.size(), (misspelt.size() + 1) / 3 + 1);
-  for (const std::string &candidate : candidates) {
-    size_t distance = editDistance(misspelt, candidate);
-    if (distance > 0 && distance < best) {
-      best = distance;
-      repair = text("did you mean '{}'?", candidate);
-    }
-  }
-  return *this;
+  auto meant = nearest(misspelt, candidates);
+  return meant ? help(text("did you mean '{}'?", *meant)) : *this;
 }
 
 Error &Error::offer(std::string_view misspelt, const Names &choices) {
@@ -118,14 +131,28 @@ Error &Error::blameCaller() {
   return *this;
 }
 
-void Error::print(std::ostream &out) const {
-  auto isUsers = [](const Remark &step) { return step.span.source && !step.span.source->isStdlib; };
-  auto lead = std::find_if(trace.begin() + callerIsToBlame, trace.end(), isUsers);
-  if (lead == trace.end())
-    lead = trace.begin();
-  printRemark(out, lead->span, "error", cause);
+Error &Error::fatal() {
+  endsRun = true;
+  return *this;
+}
+
+std::vector<Error::Remark>::const_iterator Error::lead() const {
+  auto isUsers = [](const Remark &step) { return step.span.isUsers(); };
+  auto step = std::find_if(trace.begin() + callerIsToBlame, trace.end(), isUsers);
+  return step == trace.end() ? trace.begin() : step;
+}
+
+std::string Error::identity() const {
+  Position at = lead()->span.position();
+  return text("{}:{}:{}: {}", at.file, at.line, at.column, cause);
+}
+
+void Error::print(std::ostream &out, Severity severity) const {
+  bool fails = severity == Severity::Error;
+  auto lead = this->lead();
+  printRemark(out, lead->span, fails ? "error" : "warning", cause);
   if (lead != trace.begin())
-    printRemark(out, trace.front().span, "note", "it fails here");
+    printRemark(out, trace.front().span, "note", fails ? "it fails here" : "it comes from here");
   size_t shown = 0;
   for (auto step = trace.begin() + 1; step != trace.end() && shown < maxCallersShown; ++step) {
     bool recurs =

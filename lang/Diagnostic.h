@@ -1,4 +1,4 @@
-// Mistakes in the user's source: thrown where they are found, and printed by the entry point.
+// Mistakes in the user's source: thrown where they are found, and printed by a Reporter.
 #pragma once
 
 #include "lang/Source.h"
@@ -23,6 +23,11 @@ std::string join(const Names &parts, std::string_view separator = ", ");
 /// "a, b or c", with `conjunction` before the last.
 std::string inWords(Names parts, std::string_view conjunction);
 
+/// The candidate that a name may be a misspelling of.
+std::optional<std::string> nearest(std::string_view misspelt, const Names &candidates);
+
+enum class Severity { Error, Warning };
+
 class Error {
 public:
   template <typename... Args>
@@ -39,8 +44,13 @@ public:
   void reachedFrom(Span span, std::string how);
   /// Leads with the caller's line even when the failing code is the user's own.
   Error &blameCaller();
+  /// Marks an error after which every other statement would fail too.
+  Error &fatal();
 
-  void print(std::ostream &out) const;
+  bool isFatal() const { return endsRun; }
+  /// The same for one mistake in the user's source, by whatever calls it was reached.
+  std::string identity() const;
+  void print(std::ostream &out, Severity severity) const;
 
 private:
   struct Remark {
@@ -48,10 +58,16 @@ private:
     std::string message;
   };
 
+  /// The step to show first: the user's innermost one.
+  std::vector<Remark>::const_iterator lead() const;
+
   std::vector<Remark> trace; ///< From the failing code outwards.
   std::vector<Remark> notes;
   std::string cause, repair;
-  bool callerIsToBlame = false;
+  bool callerIsToBlame = false, endsRun = false;
 };
+
+/// Made like an error, but never thrown.
+using Warning = Error;
 
 } // namespace loop::lang

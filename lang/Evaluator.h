@@ -22,8 +22,10 @@ struct Binding {
   struct Absent {
     const Stmt *declaration;
   };
+  /// A declaration with an error in it. Whatever uses it is given up in silence.
+  struct Failed {};
 
-  std::variant<Value, StateSlot *, Deferred, Absent> meaning;
+  std::variant<Value, StateSlot *, Deferred, Absent, Failed> meaning;
   Span declared;
 };
 
@@ -32,6 +34,7 @@ struct Scope {
   std::string prefix = {}; ///< Of the paths of what it declares: `f.0.` in that instance.
   std::map<std::string, Binding> bindings = {};
 
+  /// Throws AlreadyReported if the binding has failed.
   Binding *find(const std::string &name);
 };
 
@@ -40,11 +43,11 @@ enum class Context { Function, Module, Repeat, BeforeLoop, InLoop, AfterLoop, Tr
 
 struct DeclaredParameter : Parameter {
   NodeId initial = 0;
-  Span declared;
+  Span declared, usersLine;
 };
 
 struct DeclaredOption : Option {
-  Span declared;
+  Span declared, usersLine;
 };
 
 struct DeclaredInput : Input {
@@ -53,9 +56,11 @@ struct DeclaredInput : Input {
 
 class Evaluator {
 public:
-  Evaluator(Loader &loader, bool training) : loader(loader), training(training) {}
+  Evaluator(Loader &loader, bool training)
+      : loader(loader), reporter(loader.reporter), training(training) {}
 
   Loader &loader;
+  Reporter &reporter;
   const bool training;
   Graph graph;
   Geometry geometry;
@@ -63,6 +68,8 @@ public:
   std::vector<DeclaredOption> options;
   std::vector<DeclaredInput> inputs;
 
+  /// The innermost statement, call or `extends` outside the stdlib that led here.
+  Span usersLine;
   /// The path of the solver's or module's binding under evaluation, which names its draws.
   std::string bindingPath;
   bool inInitializer = false;
@@ -77,6 +84,8 @@ public:
   // Names.cpp
   Scope &newScope(Scope *parent);
   void define(Scope &scope, const Identifier &name, decltype(Binding::meaning) meaning);
+  /// Marks the name that a statement with an error would have defined, if any.
+  void markFailed(const Stmt &stmt, Scope &scope, Scope &home);
   Value lookup(const Identifier &name, Scope &scope);
   Value read(Binding &binding, const Identifier &name);
 

@@ -3,6 +3,7 @@
 
 #include "lang/Solver.h"
 #include "lang/Usage.h"
+#include "lang/Warnings.h"
 
 #include <algorithm>
 
@@ -59,11 +60,20 @@ void addDeclarations(Program &program, const Elaboration &mode) {
 Program elaborate(const Request &request, Loader &loader) {
   const Stmt &solver = loader.solver(request.solver);
   Layout layout = layOut(solver, loader);
+  for (const Stmt *each : layout.solvers)
+    loader.reporter.solverLines.push_back(each->name.span);
   Program program;
   program.solver = solver.name.text;
   program.sources = loader.sources();
 
   Elaboration solve(layout, loader, request.sizes, /*forTraining=*/false);
+  std::optional<Elaboration> train;
+  if (layout.train)
+    train.emplace(layout, loader, request.sizes, /*forTraining=*/true);
+  if (loader.reporter.hasErrors())
+    throw AlreadyReported();
+  warnOfMisspeltReplacements(layout, loader);
+
   addDeclarations(program, solve);
   program.sizes = solve.sizes.values;
   program.anatomy = solve.anatomy;
@@ -74,30 +84,33 @@ Program elaborate(const Request &request, Loader &loader) {
     initialValues.push_back({OutputKind::Parameter, parameter.name, parameter.initial});
   solve.evaluator.graph.extractInto(program.initialize, initialValues);
   solve.evaluator.graph.extractInto(program.settings, solve.solveSettings);
-  if (!layout.train)
+  if (!train)
     return program;
 
-  Elaboration train(layout, loader, request.sizes, /*forTraining=*/true);
-  checkShared(solve.evaluator.parameters, train.evaluator.parameters);
-  checkShared(train.evaluator.parameters, solve.evaluator.parameters);
-  addDeclarations(program, train);
-  program.optimizers = train.training.optimizers;
-  program.train = std::move(train.routine);
-  train.evaluator.graph.extractInto(program.settings, train.training.settings);
+  checkShared(solve.evaluator.parameters, train->evaluator.parameters);
+  checkShared(train->evaluator.parameters, solve.evaluator.parameters);
+  addDeclarations(program, *train);
+  program.optimizers = train->training.optimizers;
+  program.train = std::move(train->routine);
+  train->evaluator.graph.extractInto(program.settings, train->training.settings);
+  warnOfUnreachedParameters(train->evaluator, program);
   return program;
 }
 
 } // namespace
 
 std::optional<Program> check(const Request &request, std::ostream &errors) {
-  Loader loader; // It owns the sources that an error points into.
+  Reporter reporter(errors);
+  Loader loader(reporter); // It owns the sources that an error points into.
   try {
     loader.loadMain(request.path);
     Program program = elaborate(request, loader);
     recordUsage(program);
     return program;
   } catch (const Error &error) {
-    error.print(errors);
+    reporter.error(error);
+    return std::nullopt;
+  } catch (const AlreadyReported &) {
     return std::nullopt;
   }
 }

@@ -1,5 +1,5 @@
-// The front end's entry points. A mistake in the source is printed to `errors` with its file, line,
-// a caret, the cause and a likely repair, and the result is then empty.
+// The front end's entry point. Each error or warning is printed to `errors` with its file, line, a
+// caret, the cause and a likely repair. After an error the result is empty.
 #pragma once
 
 #include "lang/Program.h"

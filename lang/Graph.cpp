@@ -73,7 +73,7 @@ int64_t Graph::countElements(const Shape &shape) const {
 
 Tensor Graph::append(Node node) {
   if (std::ssize(nodes) >= limits::nodes)
-    throw Error(here, "the solver has more than {} tensor operations", limits::nodes);
+    throw Error(here, "the solver has more than {} tensor operations", limits::nodes).fatal();
   countElements(node.shape);
   node.place = placeOf(node, place);
   node.position = reportedAt.value_or(here).position();

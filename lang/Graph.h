@@ -50,7 +50,8 @@ public:
   /// If set, new nodes point to this instead.
   std::optional<Span> reportedAt;
 
-  const Node &node(const Tensor &x) const { return nodes[x.node]; }
+  const Node &node(NodeId id) const { return nodes[id]; }
+  const Node &node(const Tensor &x) const { return node(x.node); }
 
   Tensor add(Op op, const std::vector<Tensor> &operands, Shape shape, std::string name = {},
              std::vector<double> numbers = {}, std::vector<int64_t> integers = {});

@@ -320,6 +320,21 @@ std::vector<const Stmt *> ancestry(const Stmt &solver, Loader &loader) {
 
 } // namespace
 
+std::set<std::string> Layout::namesRead(const Loader &loader) const {
+  NameSet names;
+  for (const Line &line : lines)
+    names.merge(Uses(*line.stmt, loader).names);
+  names.merge(Uses(*loop->stmt, loader).names);
+  return names;
+}
+
+Span Layout::usersLine(const Line &line) const {
+  Span span = (line.stmt->name.text.empty() ? line.stmt->keyword : line.stmt->name).span;
+  for (size_t level = line.level + 1; !span.isUsers(); ++level)
+    span = solvers[level]->annotation.span;
+  return span;
+}
+
 void Layout::trace(Error &error, size_t level) const {
   while (++level < solvers.size())
     error.reachedFrom(solvers[level]->annotation.span,

@@ -25,6 +25,9 @@ struct Layout {
   std::optional<Line> flow;          ///< The last `flow`, which gives a segment's length.
   const Stmt *train = nullptr;       ///< The last `train` block.
 
+  std::set<std::string> namesRead(const Loader &loader) const;
+  /// The line's own place, or for one in the stdlib the first `extends` outside that.
+  Span usersLine(const Line &line) const;
   /// Adds to an error at `level` the `extends` clauses that lead there.
   void trace(Error &error, size_t level) const;
 };

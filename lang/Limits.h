@@ -19,7 +19,11 @@ constexpr int64_t evaluationDepth = 600;
 constexpr int64_t work = 2'000'000;
 constexpr int64_t listItems = 1'000'000;
 constexpr int64_t nodes = 200'000;
+/// Printed in one run.
+constexpr int64_t errors = 10;
 constexpr int64_t rank = 8;
+/// The CPU's attention is unrolled along a head.
+constexpr int64_t headWidth = 4096;
 constexpr int64_t tensorElements = (int64_t{1} << 31) - 1;
 
 } // namespace loop::lang::limits

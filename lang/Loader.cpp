@@ -12,6 +12,40 @@ namespace loop::lang {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// The names, without their ending, of the source files beside `path`.
+Names sourcesBeside(const fs::path &path) {
+  Names stems;
+  std::error_code failure;
+  for (fs::directory_iterator entry(fs::path(".") / path.parent_path(), failure), end;
+       !failure && entry != end; entry.increment(failure))
+    if (entry->path().extension() == ".loop")
+      stems.push_back(entry->path().stem());
+  std::ranges::sort(stems);
+  return stems;
+}
+
+Error unreadable(const fs::path &path, Span importedAt) {
+  Error error(importedAt, "cannot read the file '{}'", path.string());
+  Names nearby = sourcesBeside(path);
+  if (!importedAt.source) {
+    for (std::string &name : nearby)
+      name += ".loop";
+    if (std::string meant = path.stem().string() + ".loop";
+        !path.has_extension() && std::ranges::count(nearby, meant))
+      return error.help(text("did you mean '{}'?", meant));
+    return error.suggest(path.filename().string(), nearby);
+  }
+  if (std::ranges::count(stdlibFiles(), importedAt.text(), &StdlibFile::name))
+    return error.help(text("did you mean 'std.{}'?", importedAt.text()));
+  return error
+      .help("'import a.b' reads a/b.loop beside this file; the standard library is 'std.NAME'")
+      .suggest(path.stem().string(), nearby);
+}
+
+} // namespace
+
 void Loader::loadMain(const std::string &path) {
   prelude = &loadStdlib("std.prelude", {});
   main = &loadPath(path, {});
@@ -32,17 +66,15 @@ const Loader::File &Loader::loadPath(const std::string &path, Span importedAt) {
   std::ifstream stream;
   if (!fs::is_directory(path, failure))
     stream.open(path == "-" ? "/dev/stdin" : path, std::ios::binary);
-  if (!stream.is_open()) {
-    Error error(importedAt, "cannot read the file '{}'", path);
-    if (importedAt.source)
-      error.help(
-          "'import a.b' reads a/b.loop beside this file; the standard library is 'std.NAME'");
-    throw error;
-  }
+  if (!stream.is_open())
+    throw unreadable(path, importedAt);
   // Enough for the parser to see that a file is too long, with or without a byte order mark.
   std::string contents(limits::fileBytes + 4, '\0');
   stream.read(contents.data(), std::ssize(contents));
   contents.resize(stream.gcount());
+  if (contents.find('\0') != contents.npos)
+    throw Error(importedAt, "'{}' is not UTF-8 text", path)
+        .help("name the .loop source, and save it as UTF-8 if it is UTF-16");
   return load(fs::weakly_canonical(path, failure),
               Source(path == "-" ? "stdin.loop" : path, contents), importedAt);
 }
@@ -63,7 +95,7 @@ const Loader::File &Loader::load(const std::string &key, Source source, Span imp
     throw Error(importedAt, "imports are nested more than {} deep", limits::nesting);
 
   owners[&file.source] = &file;
-  file.declarations = parseFile(file.source);
+  file.declarations = parseFile(file.source, reporter);
   loading.push_back(&file);
   for (const Stmt &declaration : file.declarations) {
     const auto &[name, span] = declaration.name;
@@ -137,7 +169,8 @@ Names Loader::globalsVisibleFrom(Span span) const {
 
 std::optional<Error> Loader::missingImport(const Identifier &name) {
   for (const StdlibFile &file : stdlibFiles())
-    if (loadStdlib(text("std.{}", file.name), {}).globals.contains(name.text))
+    if (file.text.find(name.text) != file.text.npos && // Spares parsing most files.
+        loadStdlib(text("std.{}", file.name), {}).globals.contains(name.text))
       return Error(name.span, "'{}' is not imported", name.text)
           .help(text("add 'import std.{}' to {}", file.name, fileOf(name.span).source.name));
   return std::nullopt;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lang/Ast.h"
-#include "lang/Diagnostic.h"
+#include "lang/Reporter.h"
 
 #include <deque>
 #include <map>
@@ -11,6 +11,10 @@ namespace loop::lang {
 
 class Loader {
 public:
+  explicit Loader(Reporter &reporter) : reporter(reporter) {}
+
+  Reporter &reporter;
+
   void loadMain(const std::string &path);
 
   /// The main file's solver of that name, or its last one if the name is empty.

@@ -4,11 +4,33 @@
 #include "lang/Limits.h"
 
 namespace loop::lang {
+namespace {
+
+const std::map<std::string_view, std::string_view> namesFromElsewhere = {
+    {"torch", "the function's name alone"},
+    {"np", "the function's name alone"},
+    {"ones", "full(dims, 1)"},
+    {"randn", "normal(dims)"},
+    {"rand", "uniform(dims)"},
+    {"relu", "maximum(x, 0)"},
+    {"pow", "a ** b"},
+    {"cat", "concat(list, axis)"},
+    {"detach", "stop_gradient(x)"},
+    {"inf", "'infinity'"},
+    {"None", "'new' for a new axis"},
+};
+
+} // namespace
 
 Binding *Scope::find(const std::string &name) {
-  for (Scope *scope = this; scope; scope = scope->parent)
-    if (auto entry = scope->bindings.find(name); entry != scope->bindings.end())
-      return &entry->second;
+  for (Scope *scope = this; scope; scope = scope->parent) {
+    auto entry = scope->bindings.find(name);
+    if (entry == scope->bindings.end())
+      continue;
+    if (std::holds_alternative<Binding::Failed>(entry->second.meaning))
+      throw AlreadyReported();
+    return &entry->second;
+  }
   return nullptr;
 }
 
@@ -19,11 +41,25 @@ void Evaluator::define(Scope &scope, const Identifier &name, decltype(Binding::m
   if (earlier == scope.bindings.end() ||
       std::holds_alternative<Binding::Absent>(earlier->second.meaning)) {
     scope.bindings[name.text] = {std::move(meaning), name.span};
+  } else if (std::holds_alternative<Binding::Failed>(earlier->second.meaning)) {
+    throw AlreadyReported();
   } else if (!std::holds_alternative<Binding::Absent>(meaning)) {
     throw Error(name.span, "'{}' is already defined", name.text)
         .note(earlier->second.declared, "the first definition is here")
         .help("choose another name: only a state can change its value");
   }
+}
+
+void Evaluator::markFailed(const Stmt &stmt, Scope &scope, Scope &home) {
+  if (!declaresName(stmt))
+    return;
+  // A name that has a meaning keeps it. A step may have assigned a state from further out.
+  for (Scope *outer = stmt.kind == StmtKind::Step ? &scope : &home; outer; outer = outer->parent)
+    if (auto known = outer->bindings.find(stmt.name.text);
+        known != outer->bindings.end() &&
+        !std::holds_alternative<Binding::Absent>(known->second.meaning))
+      return;
+  home.bindings[stmt.name.text] = {Binding::Failed{}, stmt.name.span};
 }
 
 Value Evaluator::lookup(const Identifier &name, Scope &scope) {
@@ -64,13 +100,16 @@ Value Evaluator::read(Binding &binding, const Identifier &name) {
         .help("put this use under the same condition");
   }
   if (auto *deferred = std::get_if<Binding::Deferred>(&binding.meaning)) {
-    if (std::exchange(deferred->underway, true))
+    if (deferred->underway)
       throw Error(name.span, "'{}' is defined in terms of itself", name.text);
     Override outsideLoop(graph.place, Place::BeforeLoop);
     Override outsideInitializer(inInitializer, false);
     Override noInstances(instancePath, "");
     Override ownDraws(bindingPath, name.text);
-    binding.meaning = evaluate(*deferred->expr, *deferred->scope).value;
+    binding.meaning = [&] {
+      Override underway(deferred->underway, true);
+      return evaluate(*deferred->expr, *deferred->scope).value;
+    }();
   }
   const auto &value = std::get<Value>(binding.meaning);
   return graph.place == Place::AfterLoop ? carryOut(value, name.text, name.span) : value;
@@ -100,15 +139,17 @@ Error Evaluator::unknownName(const Identifier &name, Scope &scope) {
     candidates.push_back(std::move(global));
   for (const auto &[builtin, definition] : allBuiltins())
     candidates.push_back(builtin);
-  return Error(name.span, "unknown name '{}'", name.text)
-      .help("define it before this line")
-      .suggest(name.text, candidates);
+  Error error(name.span, "unknown name '{}'", name.text);
+  if (auto habit = namesFromElsewhere.find(name.text); habit != namesFromElsewhere.end())
+    return error.help(text("write {}", habit->second));
+  return error.help("define it before this line").suggest(name.text, candidates);
 }
 
 void Evaluator::charge(int64_t amount, Span span) {
   if (amount > limits::work - work)
     throw Error(span, "compiling this takes more than {} steps", limits::work)
-        .help("compute on tensors in place of long lists");
+        .help("make its sizes smaller, or compute on tensors in place of long lists")
+        .fatal();
   work += amount;
 }
 

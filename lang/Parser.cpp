@@ -2,6 +2,7 @@
 
 #include "lang/Flow.h"
 #include "lang/Limits.h"
+#include "lang/Resume.h"
 #include "lang/SyntaxError.h"
 
 #include <charconv>
@@ -48,9 +49,30 @@ public:
     return LoopParser::consume();
   }
 
+  /// What had been read of the statement that holds a syntax error.
+  std::optional<Span> faulty;
+
 private:
+  /// Between statements, the one before is at fault if it ends on this line.
+  Span statementAt(antlr4::Token *next) {
+    antlr4::Token *previous = getTokenStream()->LT(-1);
+    Rule *rule = _ctx;
+    while (rule->parent && rule->getRuleIndex() != RuleBlock &&
+           rule->getRuleIndex() != RuleStatement && rule->getRuleIndex() != RuleDeclaration)
+      rule = static_cast<Rule *>(rule->parent);
+    if (!rule->parent || rule->getRuleIndex() == RuleBlock) {
+      bool follows = !rule->children.empty() && previous->getLine() == next->getLine();
+      rule = follows ? dynamic_cast<Rule *>(rule->children.back()) : nullptr;
+    }
+    if (!rule || rule->getStart() == next)
+      return spanOf(source, next);
+    return {&source, rule->getStart()->getStartIndex(), previous->getStopIndex() + 1};
+  }
+
   void syntaxError(antlr4::Recognizer *, antlr4::Token *found, size_t, size_t, const std::string &,
                    std::exception_ptr) override {
+    if (found->getType() != antlr4::Token::EOF)
+      faulty = statementAt(getCurrentToken());
     std::vector<Span> tokens;
     for (size_t i = 0; i <= found->getTokenIndex(); ++i)
       tokens.push_back(spanOf(source, getTokenStream()->get(i)));
@@ -94,8 +116,8 @@ const std::map<std::string_view, StmtKind> kindByKeyword = {
 /// Runs the parser and copies its tree. A null rule gives an empty result.
 class TreeBuilder {
 public:
-  explicit TreeBuilder(const Source &source)
-      : source(source), characters(maskedText(source)), lexer(&characters), tokens(&lexer),
+  TreeBuilder(const Source &source, const std::string &masked)
+      : source(source), characters(masked), lexer(&characters), tokens(&lexer),
         parser(source, tokens) {}
 
   std::vector<Stmt> file() {
@@ -104,6 +126,8 @@ public:
       declaration(rule, declarations);
     return declarations;
   }
+
+  std::optional<Span> faultyStatement() const { return parser.faulty; }
 
   ExprPtr loneExpression() { return expression(parser.loneExpression()->expression()); }
 
@@ -365,8 +389,27 @@ private:
 
 } // namespace
 
-std::vector<Stmt> parseFile(const Source &source) { return TreeBuilder(source).file(); }
+std::vector<Stmt> parseFile(const Source &source, Reporter &reporter) {
+  std::string masked = maskedText(source);
+  for (int64_t mistakes = 0; mistakes <= limits::errors; ++mistakes) {
+    TreeBuilder builder(source, masked);
+    try {
+      std::vector<Stmt> declarations = builder.file();
+      if (mistakes == 0)
+        return declarations;
+      break;
+    } catch (const Error &error) {
+      reporter.error(error);
+      std::optional<Span> faulty = builder.faultyStatement();
+      if (!faulty || !blankStatement(masked, faulty->begin, faulty->end - 1))
+        break;
+    }
+  }
+  throw AlreadyReported();
+}
 
-ExprPtr parseExpression(const Source &source) { return TreeBuilder(source).loneExpression(); }
+ExprPtr parseExpression(const Source &source) {
+  return TreeBuilder(source, maskedText(source)).loneExpression();
+}
 
 } // namespace loop::lang

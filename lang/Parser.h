@@ -1,11 +1,13 @@
-// Text to syntax tree. Both functions throw an Error at the first mistake.
+// Text to syntax tree. Both functions throw if there is a mistake.
 #pragma once
 
 #include "lang/Ast.h"
+#include "lang/Reporter.h"
 
 namespace loop::lang {
 
-std::vector<Stmt> parseFile(const Source &source);
+/// Reports each statement that does not parse.
+std::vector<Stmt> parseFile(const Source &source, Reporter &reporter);
 ExprPtr parseExpression(const Source &source);
 
 } // namespace loop::lang

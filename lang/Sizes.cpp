@@ -117,6 +117,7 @@ BoundSizes bindSizes(Evaluator &evaluator, const Layout &layout, const SizeList 
   }
 
   for (const Size &size : sizes) {
+    evaluator.usersLine = layout.solvers.back()->name.span;
     try {
       Operand value{evaluator.lookup(size.formal->name, *bound.scopes[size.level]),
                     size.value->span};

@@ -1,5 +1,7 @@
 #include "lang/Solver.h"
 
+#include "lang/Warnings.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -27,6 +29,7 @@ void Elaboration::atLine(const Line &line, Action action) {
   graph.here = line.stmt->keyword.span;
   evaluator.bindingPath =
       (line.stmt->name.text.empty() ? line.stmt->keyword : line.stmt->name).text;
+  evaluator.usersLine = layout.usersLine(line);
   try {
     action(*line.stmt, *sizes.scopes[line.level]);
   } catch (Error &error) {
@@ -41,9 +44,9 @@ Elaboration::Elaboration(const Layout &layout, Loader &loader, const SizeList &o
       sizes(bindSizes(evaluator, layout, overrides)), layout(layout), graph(evaluator.graph) {
   for (const Line &line : layout.lines)
     if (forTraining || line.section != Context::Train)
-      atLine(line, [&](const Stmt &stmt, Scope &scope) {
-        run(stmt, line.section, scope, *sizes.scopes[line.home]);
-      });
+      runOrReport(line);
+  if (evaluator.reporter.hasErrors())
+    return;
 
   anatomy["loop"] = layout.flow ? "flow" : "iterate";
   auto lengthOf = [&](const Stmt &loop, Scope &scope) {
@@ -69,6 +72,20 @@ Elaboration::Elaboration(const Layout &layout, Loader &loader, const SizeList &o
     outputs.push_back({OutputKind::Halt, status, condition.node});
   outputs.insert(outputs.end(), results.begin(), results.end());
   routine = graph.extractLoop(outputs);
+}
+
+void Elaboration::runOrReport(const Line &line) {
+  Scope &home = *sizes.scopes[line.home];
+  try {
+    return atLine(line,
+                  [&](const Stmt &stmt, Scope &scope) { run(stmt, line.section, scope, home); });
+  } catch (const Error &error) {
+    evaluator.reporter.error(error);
+  } catch (const AlreadyReported &) { // NOLINT(bugprone-empty-catch): it failed through another.
+  }
+  if (evaluator.reporter.isDone() || line.stmt->kind == StmtKind::Geometry)
+    throw AlreadyReported();
+  evaluator.markFailed(*line.stmt, *sizes.scopes[line.level], home);
 }
 
 Routine Elaboration::trace() {
@@ -177,6 +194,8 @@ void Elaboration::addHalt(const Stmt &stmt, Scope &scope) {
   if (!std::ranges::count(statuses, status))
     throw Error(span, "unknown status '{}'", status).offer(status, statuses);
   Tensor condition = graph.scalar(evaluator.evaluate(*stmt.value, scope), "a halting condition");
+  if (status == "converged")
+    warnOfFineTolerances(evaluator, condition, stmt.value->span);
   auto earlier = std::ranges::find(halts, status, &decltype(halts)::value_type::first);
   if (earlier == halts.end())
     halts.emplace_back(status, condition);

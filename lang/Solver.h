@@ -8,6 +8,7 @@ namespace loop::lang {
 
 class Elaboration {
 public:
+  /// Reports each line that has an error. The results are complete only if there was none.
   Elaboration(const Layout &layout, Loader &loader, const SizeList &overrides, bool forTraining);
 
   Evaluator evaluator;
@@ -23,6 +24,7 @@ public:
 private:
   template <typename Action>
   void atLine(const Line &line, Action action);
+  void runOrReport(const Line &line);
   void run(const Stmt &stmt, Context section, Scope &scope, Scope &home);
   void declareGeometry(const Stmt &stmt, Scope &scope);
   void declareInput(const Stmt &stmt, Scope &scope, Scope &home);

@@ -8,7 +8,7 @@ Source::Source(std::string name, std::string_view contents, bool isStdlib)
     : name(std::move(name)), text(contents.substr(contents.starts_with("\xEF\xBB\xBF") ? 3 : 0)),
       isStdlib(isStdlib), lineStarts{0} {
   for (size_t i = 0; i < text.size(); ++i)
-    if (text[i] == '\n')
+    if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n'))
       lineStarts.push_back(i + 1);
 }
 

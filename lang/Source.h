@@ -23,6 +23,7 @@ struct Span {
   size_t begin = 0, end = 0;
 
   std::string_view text() const;
+  bool isUsers() const { return source && !source->isStdlib; }
   /// Lines and columns count from 1, and columns count characters.
   Position position() const;
 };

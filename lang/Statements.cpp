@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace loop::lang {
 namespace {
@@ -59,6 +60,15 @@ StateSlot *stateCalled(const std::string &name, Scope &scope) {
   return state ? *state : nullptr;
 }
 
+Names statesIn(const Scope &scope) {
+  Names states;
+  for (const Scope *outer = &scope; outer; outer = outer->parent)
+    for (const auto &[name, binding] : outer->bindings)
+      if (std::holds_alternative<StateSlot *>(binding.meaning))
+        states.push_back(name);
+  return states;
+}
+
 } // namespace
 
 bool Evaluator::admit(const Stmt &stmt, Context context, Scope &scope, Scope &home) {
@@ -110,10 +120,10 @@ void Evaluator::execute(const Stmt &stmt, Context context, Scope &scope, Scope &
     return unroll(stmt, context, scope);
   case StmtKind::Option: {
     double fallback = evaluate(*stmt.value, scope).number();
-    if (std::isinf(fallback))
-      throw Error(stmt.value->span, "an option's default must be finite");
+    if (std::abs(fallback) > std::numeric_limits<float>::max())
+      throw Error(stmt.value->span, "an option's default must be finite in f32");
     define(home, stmt.name, Value(graph.leaf(Op::Option, path)));
-    options.push_back({{path, fallback}, stmt.name.span});
+    options.push_back({{path, fallback}, stmt.name.span, usersLine});
     return;
   }
   default:
@@ -138,7 +148,8 @@ void Evaluator::declareParameter(const Stmt &stmt, Scope &scope, Scope &home) {
   define(home, stmt.name, Value(graph.leaf(Op::Parameter, bindingPath, initial.shape)));
   parameters.push_back({{bindingPath, initial.shape, unit, stmt.keyword.text != "buffer"},
                         initial.node,
-                        stmt.name.span});
+                        stmt.name.span,
+                        usersLine});
 }
 
 void Evaluator::declareState(const Stmt &stmt, const std::string &path, Scope &scope, Scope &home) {
@@ -160,10 +171,10 @@ void Evaluator::assign(const Stmt &stmt, Scope &scope) {
   StateSlot *state = stateCalled(name, scope);
   if (!state) {
     Error error(span, "only a state can be assigned, and '{}' is not one", name);
+    error.help(text("declare 'state {0} = ...' before the loop, or write 'let {0} = ...'", name));
     if (Binding *binding = scope.find(name))
-      error.note(binding->declared, "it is declared here");
-    throw error.help(
-        text("declare 'state {0} = ...' before the loop, or write 'let {0} = ...'", name));
+      throw error.note(binding->declared, "it is declared here");
+    throw error.suggest(name, statesIn(scope));
   }
   if (graph.place != Place::InLoop && !(state->local && graph.place == state->born))
     throw Error(span, "the state '{}' can be assigned only while the loop runs", name);

@@ -65,6 +65,12 @@ const std::map<std::string_view, std::string> habitsFromElsewhere = {
     {"'", "strings take double quotes"},
     {"for", "write [ITEM for NAME in LIST], fold(f, init, list) or repeat N { ... }"},
     {"else", "write a choice as 'if CONDITION then A else B'"},
+    {"?", "write a choice as 'if CONDITION then A else B'"},
+    {"def", "write a function as 'fn NAME(...) = VALUE', or 'fn NAME(...) { ... }'"},
+    {"class", "write 'module NAME(...) { ... }'"},
+    {"from", "write 'import FILE', which brings in all of its names"},
+    {"as", "an import has no prefix: use its names as they are"},
+    {"\\", "a statement goes on over lines with no mark"},
     {"\"", R"(close the string on its line; the only escapes are \" and \\)"},
 };
 
@@ -76,12 +82,14 @@ Error explainSyntaxError(const std::vector<Span> &tokens, const Names &expected,
   if (undecided) {
     Span word = tokens[tokens.size() - 2];
     Names keywords = keywordsIn(expected);
-    if (!contains(keywords, word.text()))
-      return Error(word, "a statement cannot begin with '{}' like this", word.text())
-          .help("bind a value with 'let NAME = ...', or assign a state with 'NAME = ...'")
-          .suggest(word.text(), keywords);
-    return Error(word, "this '{}' statement is incomplete", word.text())
-        .note(found, "it cannot go on with this");
+    if (contains(keywords, word.text()))
+      return Error(word, "this '{}' statement is incomplete", word.text())
+          .note(found, "it cannot go on with this");
+    Error error(word, "a statement cannot begin with '{}' like this", word.text());
+    if (token.find_first_of("+-*/") == 0 && found.source->text[found.end] == '=')
+      return error.help(text("write '{0} = {0} {1} ...'", word.text(), token));
+    return error.help("bind a value with 'let NAME = ...', or assign a state with 'NAME = ...'")
+        .suggest(word.text(), keywords);
   }
 
   std::string description = text("'{}'", token);
@@ -90,12 +98,15 @@ Error explainSyntaxError(const std::vector<Span> &tokens, const Names &expected,
     if (tokens.size() > 1)
       found.begin = found.end = tokens[tokens.size() - 2].end;
   } else if (!std::isprint(static_cast<unsigned char>(token[0]))) {
-    return Error(found, "outside comments and strings, only printable ASCII is allowed");
+    return Error(found, "outside comments and strings, only printable ASCII is allowed")
+        .help("retype it: pasted quotes, dashes and spaces may only look like ASCII");
   }
   Error error(found, "expected {}, but found {}", describeExpected(expected), description);
   noteOpenBracket(error, tokens, expected);
   if (auto habit = habitsFromElsewhere.find(token); habit != habitsFromElsewhere.end())
     return error.help(habit->second);
+  if (token == ":" && contains(expected, "'{'"))
+    return error.help("a block goes between '{' and '}'");
   if (token == "{" && contains(expected, "'let'"))
     return error.help("there is no 'if' block: put 'if CONDITION' after each statement");
   if (isWord(token) && contains(expected, "NAME") && !contains(expected, "INTEGER"))

@@ -25,8 +25,10 @@ namespace {
 
 constexpr size_t cpuJobs = 8;
 
-/// A checked program is valid, so a pass that fails is the compiler's fault. It has said how.
-Error passFailure() { return llvm::createStringError("internal error; please report it"); }
+/// A checked program is valid, so a pass that fails is the compiler's fault.
+Error passFailure() {
+  return llvm::createStringError("internal error; please report it, with the program");
+}
 
 /// Only `replay` can be done without.
 Error refuseUnderivable(ModuleOp module) {
@@ -95,6 +97,9 @@ public:
         variants{{{"cpu", cpu}, {"cuda", Machine::cuda()}, {"cuda_bf16", Machine::cuda(), true}}} {
     context.printOpOnDiagnostic(false);
     prepareContext(context);
+    // MLIR's own messages are for those who ask to see a stage.
+    if (options.emit == Emit::Library)
+      context.getDiagEngine().registerHandler([](Diagnostic &) {});
   }
 
   Error run(const lang::Program &program) {

@@ -5,10 +5,13 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Signals.h"
 #include "llvm/Support/WithColor.h"
 
+#include <csignal>
 #include <filesystem>
 #include <iostream>
+#include <sys/time.h>
 
 using namespace llvm;
 using loop::Emit;
@@ -34,6 +37,8 @@ cl::opt<loop::MatmulType>
            cl::values(clEnumValN(loop::MatmulType::F32, "f32", "(default)"),
                       clEnumValN(loop::MatmulType::Bf16, "bf16", "Needs AVX-512 BF16"),
                       clEnumValN(loop::MatmulType::Int8, "int8", "Needs AVX-512 VNNI")));
+cl::opt<unsigned> maxSeconds("max-seconds", cl::init(120), cl::value_desc("N"), cl::cat(category),
+                             cl::desc("Give up after this much CPU time (120); 0 for never"));
 cl::opt<bool> noFuse("no-fuse", cl::cat(category), cl::desc("Make each op a kernel of its own"));
 cl::opt<bool> report("report", cl::cat(category),
                      cl::desc("List each kernel's source lines, bytes moved and blocked fusions"));
@@ -64,6 +69,24 @@ cl::opt<loop::Target>
 int fail(const Twine &message) {
   WithColor::error() << message << '\n';
   return 1;
+}
+
+/// Leaves from any thread or handler, with no half-written file behind.
+[[noreturn]] void leave(int status) {
+  sys::RunInterruptHandlers();
+  std::_Exit(status);
+}
+
+/// The front end bounds its own work. These catch what is too much for the stages after it.
+void refuseExcess() {
+  install_bad_alloc_error_handler([](void *, const char *, bool) {
+    leave(fail("out of memory; make the program's sizes smaller"));
+  });
+  std::signal(SIGPROF, [](int) {
+    leave(fail("compiling takes too long; make the program shorter, or raise --max-seconds"));
+  });
+  itimerval timer{{}, {maxSeconds, 0}};
+  setitimer(ITIMER_PROF, &timer, nullptr);
 }
 
 /// The absolute path, as Make and Ninja read it.
@@ -98,6 +121,8 @@ int main(int argc, char **argv) {
   cl::SetVersionPrinter([](raw_ostream &out) { out << "loopc " LOOP_VERSION "\n"; });
   cl::ParseCommandLineOptions(argc, argv, "Compiles a solver to a library for CPU and CUDA.\n");
 
+  refuseExcess();
+
   loop::lang::Request request{source, solver, {}};
   for (StringRef size : sizes) {
     auto [name, value] = size.split('=');
@@ -116,6 +141,8 @@ int main(int argc, char **argv) {
   if (sys::path::extension(output).equals_insensitive(".loop") ||
       sys::fs::equivalent(source, output))
     return fail("writing " + output + " would overwrite source; usage: loopc FILE.loop -o LIB.so");
+  if (sys::fs::is_directory(output))
+    return fail("-o takes the name of a file, but " + output + " is a folder");
   if (sys::path::extension(depfile).equals_insensitive(".loop"))
     return fail("writing " + depfile + " would overwrite source; --depfile takes a path to write");
 

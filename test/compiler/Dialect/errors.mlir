@@ -63,7 +63,7 @@ loop.routine @draw {
 
 loop.routine @reshape {
   %a = row.constant dense<1.0> : tensor<3x4xf32>
-  // expected-error @+1 {{expects as many elements}}
+  // expected-error @+1 {{expects as many elements in its result as in its input}}
   %b = row.reshape %a : tensor<3x4xf32> to tensor<11xf32>
 }
 
@@ -154,7 +154,7 @@ loop.routine @iterate {
   %z = loop.buffer state "z" in state : memref<4xf32>
   loop.solver {
     %a = row.constant dense<1.0> : tensor<4xf32>
-    // expected-error @+1 {{expects each state to keep one type}}
+    // expected-error @+1 {{expects each state to keep one type, from its buffer to 'loop.yield'}}
     %b = loop.iterate %z : memref<4xf32> from %a : tensor<4xf32> -> tensor<4xf32> {
     ^bb0(%now: tensor<4xf32>):
       %c = row.dot %now, %now : (tensor<4xf32>, tensor<4xf32>) -> tensor<1xf32>
@@ -196,9 +196,43 @@ loop.routine @three_to_a_word {
 
 // -----
 
+loop.routine @rank {
+  %a = row.constant dense<1.0> : tensor<4xf32>
+  %b = row.constant dense<1.0> : tensor<4x2xf32>
+  // expected-error @+1 {{expects rank 2 in place of 'tensor<4xf32>'}}
+  %c = row.matmul %a, %b : (tensor<4xf32>, tensor<4x2xf32>) -> tensor<2xf32>
+}
+
+// -----
+
 loop.routine @half_scaled {
   %x = row.constant dense<1.0> : tensor<4x4xf32>
   %w = row.pack %x, %x : (tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xi32>
   // expected-error @below {{expects no scaling, or three operands of it}}
   %y = row.packed_matmul %w, %w, %x : (tensor<4x4xi32>, tensor<4x4xi32>, tensor<4x4xf32>) -> tensor<4x4xf32>
+}
+
+// -----
+
+loop.routine @window_axis {
+  %a = row.constant dense<1.0> : tensor<4xf32>
+  // expected-error @+1 {{expects an axis below 1}}
+  %b = row.window %a axis 1 from 0 : tensor<4xf32> to tensor<2xf32>
+}
+
+// -----
+
+// expected-error @+1 {{expects its body to end in 'row.yield'}}
+row.kernel @unended accumulates [] {
+^bb0(%x: tensor<4xf32>):
+  llvm.unreachable
+}
+
+// -----
+
+row.kernel @foreign accumulates [false] {
+^bb0(%x: tensor<4xf32>):
+  // expected-error @+1 {{cannot run in a kernel}}
+  %y = geo.project %x, %x : tensor<4xf32>
+  row.yield %y : tensor<4xf32>
 }
