@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 
 if(LOOP_COMPILER)
   add_subdirectory(compiler)
+  add_subdirectory(lang)
   add_test(NAME lit COMMAND lit --succinct --verbose --param build=${PROJECT_BINARY_DIR}
                             ${CMAKE_CURRENT_SOURCE_DIR})
 endif()

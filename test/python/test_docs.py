@@ -1,15 +1,18 @@
-"""The manual's programs compile, and its generated page is current."""
+"""The manual's programs compile, and its generated pages are current."""
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
 from bench.libraries import ROOT, compile_library
-from tools import stdlib_reference
+from tools import ir_reference, stdlib_reference
 
 SNIPPET = re.compile(r"^```loop\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SOLVER = re.compile(r"^solver (\w+)", re.MULTILINE)
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,14 +28,22 @@ def test_snippets_compile(page: Path, tmp_path: Path) -> None:
         named = re.match(r"# (\w+\.loop)\n", snippet)
         source = tmp_path / (named[1] if named else "snippet.loop")
         source.write_text(snippet)
-        solvers = re.findall(r"^solver (\w+)", snippet, re.MULTILINE)
+        solvers = SOLVER.findall(snippet)
         assert solvers, f"a snippet must hold a solver, or nothing checks it:\n{snippet}"
         for solver in solvers:
             compile_library(source, tmp_path / "snippet.so", "--solver", solver)
 
 
-def test_reference_is_current() -> None:
-    assert stdlib_reference.PAGE.read_text() == stdlib_reference.render(), "run ./dev docs"
+@pytest.mark.parametrize("reference", [ir_reference, stdlib_reference], ids=["ir", "stdlib"])
+def test_reference_is_current(reference: ModuleType) -> None:
+    assert reference.PAGE.read_text() == reference.render(), "run ./dev docs"
+
+
+def test_shipped_solvers_give_no_warning() -> None:
+    for source in [*ROOT.glob("stdlib/*.loop"), *ROOT.glob("examples/**/*.loop")]:
+        for solver in SOLVER.findall(source.read_text()):
+            command = ["loopc", source, "--solver", solver, "--emit=checked"]
+            assert subprocess.run(command, capture_output=True, text=True).stderr == ""
 
 
 def test_every_definition_has_a_doc_comment() -> None:
