@@ -131,7 +131,7 @@ private:
 
   void declareParameter(const Stmt &stmt, Scope &scope, Scope &home);
   void declareState(const Stmt &stmt, const std::string &path, Scope &scope, Scope &home);
-  void assign(const Stmt &stmt, Scope &scope);
+  void assign(const Stmt &stmt, Context context, Scope &scope);
 
   std::deque<Scope> scopes;
   std::map<const Stmt *, Binding> globals;

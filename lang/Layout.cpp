@@ -325,6 +325,13 @@ std::set<std::string> Layout::namesRead(const Loader &loader) const {
   for (const Line &line : lines)
     names.merge(Uses(*line.stmt, loader).names);
   names.merge(Uses(*loop->stmt, loader).names);
+  for (const Stmt *solver : solvers) {
+    Stmt header; // Without the formals, which would hide the sizes that it reads.
+    header.arguments = solver->arguments;
+    for (const Formal &size : solver->formals)
+      header.extras.push_back(size.fallback);
+    names.merge(Uses(header, loader).names);
+  }
   return names;
 }
 

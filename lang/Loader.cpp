@@ -37,6 +37,8 @@ Error unreadable(const fs::path &path, Span importedAt) {
       return error.help(text("did you mean '{}'?", meant));
     return error.suggest(path.filename().string(), nearby);
   }
+  if (importedAt.text().ends_with(".loop"))
+    return error.help("leave out '.loop'");
   if (std::ranges::count(stdlibFiles(), importedAt.text(), &StdlibFile::name))
     return error.help(text("did you mean 'std.{}'?", importedAt.text()));
   return error

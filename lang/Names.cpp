@@ -142,7 +142,10 @@ Error Evaluator::unknownName(const Identifier &name, Scope &scope) {
   Error error(name.span, "unknown name '{}'", name.text);
   if (auto habit = namesFromElsewhere.find(name.text); habit != namesFromElsewhere.end())
     return error.help(text("write {}", habit->second));
-  return error.help("define it before this line").suggest(name.text, candidates);
+  bool followsSlashes = Span{name.span.source, 0, name.span.begin}.text().ends_with("// ");
+  return error
+      .help(followsSlashes ? "'//' divides; comments begin with '#'" : "define it before this line")
+      .suggest(name.text, candidates);
 }
 
 void Evaluator::charge(int64_t amount, Span span) {

@@ -129,7 +129,7 @@ void Evaluator::execute(const Stmt &stmt, Context context, Scope &scope, Scope &
   default:
     if (stmt.kind == StmtKind::Assign ||
         (stmt.kind == StmtKind::Step && stateCalled(stmt.name.text, scope)))
-      return assign(stmt, scope);
+      return assign(stmt, context, scope);
     return define(home, stmt.name, evaluate(*stmt.value, scope).value);
   }
 }
@@ -166,14 +166,18 @@ void Evaluator::declareState(const Stmt &stmt, const std::string &path, Scope &s
   define(home, stmt.name, &state);
 }
 
-void Evaluator::assign(const Stmt &stmt, Scope &scope) {
+void Evaluator::assign(const Stmt &stmt, Context context, Scope &scope) {
   const auto &[name, span] = stmt.name;
   StateSlot *state = stateCalled(name, scope);
   if (!state) {
     Error error(span, "only a state can be assigned, and '{}' is not one", name);
     error.help(text("declare 'state {0} = ...' before the loop, or write 'let {0} = ...'", name));
+    if (std::ranges::count(options, name, &Option::name))
+      error.help(text("to change its default in a variant, write 'option {} = ...'", name));
     if (Binding *binding = scope.find(name))
       throw error.note(binding->declared, "it is declared here");
+    if (context == Context::Train)
+      throw error.help("a setting takes no '=': write 'steps 1000', or 'adamw(lr = 1e-3)'");
     throw error.suggest(name, statesIn(scope));
   }
   if (graph.place != Place::InLoop && !(state->local && graph.place == state->born))

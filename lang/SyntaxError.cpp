@@ -67,6 +67,7 @@ const std::map<std::string_view, std::string> habitsFromElsewhere = {
     {"else", "write a choice as 'if CONDITION then A else B'"},
     {"?", "write a choice as 'if CONDITION then A else B'"},
     {"def", "write a function as 'fn NAME(...) = VALUE', or 'fn NAME(...) { ... }'"},
+    {"while", "write 'iterate at most N { ... }', with 'halt converged if CONDITION' in it"},
     {"class", "write 'module NAME(...) { ... }'"},
     {"from", "write 'import FILE', which brings in all of its names"},
     {"as", "an import has no prefix: use its names as they are"},
@@ -84,8 +85,11 @@ Error explainSyntaxError(const std::vector<Span> &tokens, const Names &expected,
     Names keywords = keywordsIn(expected);
     if (contains(keywords, word.text()))
       return Error(word, "this '{}' statement is incomplete", word.text())
-          .note(found, "it cannot go on with this");
+          .note(found, "it cannot go on with this")
+          .help(word.text() == "halt" ? "write 'halt converged if CONDITION'" : "");
     Error error(word, "a statement cannot begin with '{}' like this", word.text());
+    if (auto habit = habitsFromElsewhere.find(word.text()); habit != habitsFromElsewhere.end())
+      return error.help(habit->second);
     if (token.find_first_of("+-*/") == 0 && found.source->text[found.end] == '=')
       return error.help(text("write '{0} = {0} {1} ...'", word.text(), token));
     return error.help("bind a value with 'let NAME = ...', or assign a state with 'NAME = ...'")
@@ -105,6 +109,11 @@ Error explainSyntaxError(const std::vector<Span> &tokens, const Names &expected,
   noteOpenBracket(error, tokens, expected);
   if (auto habit = habitsFromElsewhere.find(token); habit != habitsFromElsewhere.end())
     return error.help(habit->second);
+  std::string_view previous = tokens.size() > 1 ? tokens[tokens.size() - 2].text() : "";
+  if (previous == "import" && token.starts_with('"'))
+    return error.help("write 'import NAME' for NAME.loop");
+  if (previous == ".")
+    return error.help("'.' needs a member's name after it, or in a number a digit, as in 1.0");
   if (token == ":" && contains(expected, "'{'"))
     return error.help("a block goes between '{' and '}'");
   if (token == "{" && contains(expected, "'let'"))

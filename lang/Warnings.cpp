@@ -8,6 +8,18 @@
 namespace loop::lang {
 namespace {
 
+/// The names that a solver inherits at `level`, and for a step the states too.
+Names replaceableAt(const Layout &layout, size_t level, bool isStep) {
+  Names names;
+  for (const Line &line : layout.lines)
+    if ((line.home < level && declaresName(*line.stmt)) ||
+        (isStep && line.stmt->kind == StmtKind::State))
+      names.push_back(line.stmt->name.text);
+  for (size_t older = 0; older < level; ++older)
+    std::ranges::copy(formalsOf(*layout.solvers[older]), std::back_inserter(names));
+  return names;
+}
+
 bool isMap(const Node &node, std::initializer_list<std::string_view> functions) {
   return node.op == Op::Map && std::ranges::count(functions, node.name);
 }
@@ -47,23 +59,24 @@ bool isSquared(const Graph &graph, NodeId residual) {
 
 void warnOfMisspeltReplacements(const Layout &layout, Loader &loader) {
   constexpr std::string_view name = "misspelt";
-  std::set<std::string> read = layout.namesRead(loader);
+  const std::set<std::string> read = layout.namesRead(loader);
+  auto check = [&](const Identifier &declared, size_t level, bool isStep) {
+    const auto &[word, span] = declared;
+    if (read.contains(word) || !span.isUsers() || loader.reporter.silences(name, {span}))
+      return;
+    Names replaceable = replaceableAt(layout, level, isStep);
+    if (!std::ranges::count(replaceable, word) && nearest(word, replaceable))
+      loader.reporter.warning(name, Warning(span, "'{}' is a new name, and nothing reads it", word)
+                                        .suggest(word, replaceable));
+  };
+  for (size_t level = 0; level < layout.solvers.size(); ++level)
+    for (const Formal &size : layout.solvers[level]->formals)
+      check(size.name, level, false);
   for (const Line &line : layout.lines) {
-    const Stmt &stmt = *line.stmt;
-    bool isResult = stmt.kind == StmtKind::Readout || stmt.kind == StmtKind::Metric;
-    if (!declaresName(stmt) || isResult || line.home != line.level ||
-        read.contains(stmt.name.text) || !stmt.name.span.isUsers() ||
-        loader.reporter.silences(name, {stmt.name.span}))
-      continue;
-    Names replaceable;
-    for (const Line &other : layout.lines)
-      if ((other.home < line.level && declaresName(*other.stmt)) ||
-          (stmt.kind == StmtKind::Step && other.stmt->kind == StmtKind::State))
-        replaceable.push_back(other.stmt->name.text);
-    if (!std::ranges::count(replaceable, stmt.name.text) && nearest(stmt.name.text, replaceable))
-      loader.reporter.warning(
-          name, Warning(stmt.name.span, "'{}' is a new name, and nothing reads it", stmt.name.text)
-                    .suggest(stmt.name.text, replaceable));
+    StmtKind kind = line.stmt->kind;
+    bool isResult = kind == StmtKind::Readout || kind == StmtKind::Metric;
+    if (declaresName(*line.stmt) && !isResult && line.home == line.level)
+      check(line.stmt->name, line.level, kind == StmtKind::Step);
   }
 }
 
