@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from difflib import unified_diff
 from functools import cache
@@ -22,8 +23,8 @@ MESSAGE = re.compile(r"(?:error|warning): (.*)")
 CAPS = "ulimit -t 20; ulimit -d 4000000"  # Seconds of CPU time, and KiB of memory.
 OLD_LIBRARY = b"the library from before"
 
-# Where a message is made, up to its first string. One with no string passes another's on.
 STRING = r'(?:"(?:[^"\\]|\\.)*"\s*)+'
+# The calls that make a message.
 FOR_USERS = r"\b(?:Error(?: error)?|Warning|fail|createStringError|forbid|mismatch)\("
 FOR_CONTRIBUTORS = r"\bemitOpError\("
 
@@ -86,18 +87,23 @@ def render() -> str:
     return ENTRY.sub(lambda entry: entries[entry[1]], page)
 
 
+def messages_in(code: str, call: str) -> Iterator[str]:
+    """The first line of each message that `call` makes, with `{}` for what varies."""
+    for statement in re.findall(rf'{call}((?:{STRING}|(?!\.(?:help|note)\()[^";])*)', code):
+        pieces = re.findall(rf"((?:\+|<<)\s*)?({STRING})", statement)
+        joined = [strings for i, (operator, strings) in enumerate(pieces) if operator or i == 0]
+        message = "{}".join(re.sub(r'"\s+"', "", strings.strip())[1:-1] for strings in joined)
+        yield message.split("\\n")[0].replace('\\"', '"')
+
+
 def missing_from(text: str, call: str) -> list[str]:
     """The messages that lang/ and compiler/ make by `call`, and that `text` does not show."""
-    missing = []
-    for path in sorted([*ROOT.glob("lang/*.cpp"), *ROOT.glob("compiler/**/*.cpp")]):
-        for strings in re.findall(
-            rf'{call}(?:(?!\)\s*\.\w+\(")[^";])*({STRING})', path.read_text()
-        ):
-            message = re.sub(r'"\s+"', "", strings.strip())[1:-1].split("\\n")[0]
-            parts = re.split(r"\{[^{}]*\}", message.replace('\\"', '"'))
-            if not re.search(".*".join(map(re.escape, parts)), text):
-                missing.append(f"{path.relative_to(ROOT)}: {message}")
-    return missing
+    return [
+        f"{path.relative_to(ROOT)}: {message}"
+        for path in sorted([*ROOT.glob("lang/*.cpp"), *ROOT.glob("compiler/**/*.cpp")])
+        for message in messages_in(path.read_text(), call)
+        if not re.search(".*".join(map(re.escape, re.split(r"\{[^{}]*\}", message))), text)
+    ]
 
 
 def check() -> None:
