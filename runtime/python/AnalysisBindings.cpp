@@ -37,6 +37,12 @@ runtime::Tensors inputsOf(const Inference &inference, const std::vector<int64_t>
   for (const Input &input : inference.model.plan().inputs)
     if (!input.target || (withLabels && input.name == "labels"))
       buffers.push_back({static_cast<const Array &>(input), Role::Input});
+  // Puzzles have labels even for a solver that never trains.
+  const Buffer *tokens = findNamed(buffers, "tokens");
+  if (withLabels && tokens && !findNamed(buffers, "labels") && !inference.task->kind().empty()) {
+    buffers.push_back(Buffer(*tokens));
+    buffers.back().name = "labels";
+  }
   Table table(buffers, std::ssize(indices));
   for (int64_t row = 0; row < table.rows; ++row)
     inference.task->write(indices[row], table, row);

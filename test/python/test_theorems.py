@@ -12,7 +12,7 @@ from torch.nn.functional import normalize
 
 TINY = """solver tiny {
   geometry sphere(5)
-  option lambda = 0.1, eta = 0.1, tolerance = 1e-10, cap = 4000
+  option lambda = 0.1, eta = 0.1, tolerance = 1e-6, cap = 4000
   input given: float[4, 5]
   target labels: token[4]
   param across = zeros([4, 4])
@@ -77,7 +77,11 @@ def numbers(tiny: Tiny) -> dict:
 def fixed_point(tiny: Tiny) -> torch.Tensor:
     held = tiny.trace()
     assert held["status"] == ["converged"]
-    return torch.tensor(held["z"][0, -1]).double()
+    z = torch.tensor(held["z"][0, -1]).double()
+    for _ in range(20):
+        z = normalize(z.lerp(tiny.propose(z), 0.27))
+    assert torch.dist(z, tiny.propose(z)) < 1e-9
+    return z
 
 
 def test_eigenvalues_match_a_dense_jacobian(tiny: Tiny, numbers: dict, fixed_point) -> None:
@@ -94,13 +98,13 @@ def test_eigenvalues_match_a_dense_jacobian(tiny: Tiny, numbers: dict, fixed_poi
 def test_converges_just_inside_the_window_only(tiny: Tiny, numbers: dict, fixed_point) -> None:
     window = numbers["spectrum"]["examples"][0]["window"]
     assert 0.1 < window < 0.9
-    np.save(tiny.folder / "near.npy", normalize(fixed_point + 1e-3 * torch.randn(4, 5)))
+    np.save(tiny.folder / "near.npy", normalize(fixed_point + 1e-3 * torch.rand(4, 5)))
     flags = ["--start", f"z={tiny.folder}/near.npy", "--no-halt", "--set", "cap=300"]
     inside, outside = (
         (torch.tensor(held["z"][0]) - fixed_point).norm(dim=(1, 2))
         for held in (tiny.trace(*flags, "--set", f"eta={k * window}") for k in (0.98, 1.02))
     )
-    assert inside[-1] < inside[0] / 50 and outside[-100:].min() > 10 * outside[0]
+    assert inside[-1] < inside[0] / 100 and outside[-100:].min() > 10 * outside[0]
 
 
 def test_strong_injection_leaves_one_fixed_point(numbers: dict) -> None:
