@@ -128,6 +128,10 @@ void Emitter::prefetchForWrite(Value address) {
   LLVM::Prefetch::create(*this, address, /*rw=*/1, /*hint=*/3, /*cache=*/1);
 }
 
+void Emitter::prefetchForLater(Value address) {
+  LLVM::Prefetch::create(*this, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+}
+
 Value Emitter::combine(row::Reduction kind, Value a, Value b) {
   return apply(kind == row::Reduction::Sum ? row::Function::Add : row::Function::Max, {a, b});
 }

@@ -55,6 +55,8 @@ public:
   void store(Value vector, Value address, int64_t count);
   void storeMasked(Value vector, Value address, Value mask);
   void prefetchForWrite(Value address);
+  /// Into the second-level cache. Any address is safe.
+  void prefetchForLater(Value address);
 
   /// Applies a function of the `row` dialect to vectors of one length.
   Value apply(row::Function function, ValueRange operands);

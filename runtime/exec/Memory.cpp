@@ -3,6 +3,7 @@
 #include "abi/library.h"
 #include "runtime/support/Error.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,10 +13,15 @@
 namespace loop::runtime {
 
 Arena::Arena(int64_t bytes, bool zeroed) : bytes_(bytes) {
-  int64_t padded = (bytes / LOOP_ALIGNMENT + 1) * LOOP_ALIGNMENT;
-  data_.reset(static_cast<std::byte *>(std::aligned_alloc(LOOP_ALIGNMENT, padded)));
+  // Huge pages spare the TLB when weights and tapes stream through the cache.
+  constexpr int64_t hugePage = 2 << 20;
+  const int64_t alignment = bytes >= 2 * hugePage ? hugePage : LOOP_ALIGNMENT;
+  const int64_t padded = (bytes / alignment + 1) * alignment;
+  data_.reset(static_cast<std::byte *>(std::aligned_alloc(alignment, padded)));
   if (!data_)
     fail("out of memory: cannot allocate {} bytes", bytes);
+  if (alignment == hugePage)
+    madvise(data(), padded - hugePage, MADV_HUGEPAGE);
   if (zeroed)
     clear();
 }

@@ -92,17 +92,30 @@ static at::Tensor multiply(const at::Tensor &left, const at::Tensor &right) {
   return products.size() == 1 ? products.front().unsqueeze(0) : at::stack(products);
 }
 
-static void orthogonalizeStack(const at::Tensor &stack) {
+/// Each Newton-Schulz step multiplies x by a polynomial in its Gram matrix. These are gathered into
+/// one factor, so that the long side of x is touched only at the start and the end.
+static at::Tensor newtonSchulz(const at::Tensor &x, int steps) {
   constexpr double a = 3.4445, b = -4.7750, c = 2.0315;
+  at::Tensor gram = multiply(x, x.mT()), factor;
+  for (int step = 1; step <= steps; ++step) {
+    const at::Tensor polynomial = multiply(gram, gram.mT()).mul_(c).add_(gram, b);
+    polynomial.diagonal(0, 1, 2).add_(a);
+    factor = factor.defined() ? multiply(polynomial, factor) : polynomial;
+    if (step < steps)
+      gram = multiply(multiply(polynomial, gram), polynomial.mT());
+  }
+  return multiply(factor, x);
+}
+
+static void orthogonalizeStack(const at::Tensor &stack) {
   const FullPrecision fullPrecision;
   // The Gram matrix is taken on the shorter side.
   const at::Tensor wide = stack.size(1) > stack.size(2) ? stack.mT() : stack;
   at::Tensor x = wide.contiguous();
-  for (int step = 0; step < 5; ++step) {
-    const at::Tensor gram = multiply(x, x.mT());
-    const at::Tensor polynomial = multiply(gram, gram).mul_(c).add_(gram, b);
-    x = multiply(polynomial, x).add_(x, a);
-  }
+  // Gathering pays only for oblong matrices, and beyond three steps it would lose a digit.
+  const int stride = wide.size(2) >= 2 * wide.size(1) ? 3 : 1;
+  for (int left = 5; left > 0; left -= stride)
+    x = newtonSchulz(x, std::min(left, stride));
   wide.copy_(x);
 }
 

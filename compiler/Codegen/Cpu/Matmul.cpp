@@ -8,8 +8,8 @@ using namespace mlir;
 
 namespace loop::codegen {
 
-/// A larger gradient has left the cache since the last iteration added to it.
-constexpr int64_t cachedGradientBytes = 256 << 10;
+/// Larger weights, or their gradient, have left the cache since the last iteration used them.
+constexpr int64_t cachedBytes = 256 << 10;
 
 /// Makes a finished piece of the product into the result. `column` is where its panel starts.
 using Finish = function_ref<Value(const Piece &, Value column)>;
@@ -27,25 +27,45 @@ static int64_t emitTiles(CpuKernel &kernel, Operation *op, MultiplyAdd multiplyA
   Matrix lhs = matrixOf(kernel, left), firstPanel = matrixOf(kernel, panels);
   int64_t width = row::widthOf(panels), columns = row::widthOf(whole);
 
-  bool accumulates = kernel.op.getAccumulates().front();
-  bool isFar = accumulates && row::bytesOf(whole) > cachedGradientBytes;
   Product product(kernel, row::shapeOf(whole)[0], width, multiplyAdd);
-  e.loop(kernel.begin, kernel.end, [&](Value index) {
-    auto [panel, tile] = e.divide(index, product.tileCount());
+  int64_t bands = product.bandCount(), blocks = columns / width * product.blockCount();
+  int64_t panelSize = row::countOf(row::shapeOf(panels).take_back(2));
+  bool accumulates = kernel.op.getAccumulates().front();
+  bool farResult = accumulates && row::bytesOf(whole) > cachedBytes;
+  bool farWeights = row::shapeOf(panels).size() == 3 && row::bytesOf(panels) > cachedBytes;
+
+  auto emitTile = [&](Value place, Value band) {
+    auto [panel, block] = e.divide(place, product.blockCount());
     Value column = e.times(panel, width);
     Matrix rhs = firstPanel, result{e.advance(kernel.memory.output(0), column), columns};
-    rhs.data = e.advance(rhs.data, panel, row::Access::of(panels)->axes.front().stride);
-    product.emitTile(
-        tile, lhs, rhs, e.index(row::widthOf(left)),
-        [&](const Piece &piece) {
-          if (accumulates)
-            piece.addTo(e, result);
-          else
-            piece.storeIn(e, result, finish(piece, column));
-        },
-        isFar ? &result : nullptr);
+    rhs.data = e.advance(rhs.data, panel, panelSize);
+    Product::Ahead ahead{farResult ? &result : nullptr, {}, llvm::divideCeilSigned(width, bands)};
+    if (farWeights) // Between them, a panel's tiles fetch the next panel.
+      ahead.stream =
+          e.advance(e.advance(rhs.data, panelSize), band, ahead.streamStride * row::widthOf(left));
+    auto store = [&](const Piece &piece) {
+      if (accumulates)
+        piece.addTo(e, result);
+      else
+        piece.storeIn(e, result, finish(piece, column));
+    };
+    product.emitTile(block, band, lhs, rhs, e.index(row::widthOf(left)), store, ahead);
+  };
+
+  // Threads that share the kernel take rows, which they are likely to have just written.
+  if (row::bytesOf(panels) <= cachedBytes && !farResult && bands > 1) {
+    e.loop(blocks, [&](Value block) {
+      e.loop(kernel.begin, kernel.end, [&](Value band) { emitTile(block, band); });
+    });
+    return bands;
+  }
+  // Otherwise what is far is walked in the order in which it lies.
+  bool across = farResult && row::bytesOf(panels) <= 2 * cachedBytes;
+  e.loop(kernel.begin, kernel.end, [&](Value tile) {
+    auto [outer, inner] = e.divide(tile, across ? blocks : bands);
+    across ? emitTile(inner, outer) : emitTile(outer, inner);
   });
-  return columns / width * product.tileCount();
+  return blocks * bands;
 }
 
 static Value asItIs(const Piece &piece, Value /*column*/) { return piece.vector; }

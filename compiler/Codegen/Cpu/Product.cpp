@@ -24,11 +24,13 @@ Product::Product(CpuKernel &kernel, int64_t rows, int64_t columns, MultiplyAdd m
       bands(divideCeilSigned(rows, kernel.unit.tileRows(blockWidth / kernel.unit.lanes))) {}
 
 Values Product::multiply(const Matrix &lhs, const Matrix &rhs, int64_t height, int64_t width,
-                         Value depth) {
+                         Value depth, const Ahead &ahead) {
   Values zeros(height * divideCeilSigned(width, lanes), e.number(0, lanes));
   return e.loop(e.index(0), depth, zeros, [&](Value k, ValueRange sums) {
     Value left = e.advance(lhs.data, k, lhs.columnStride);
     Value right = e.advance(rhs.data, k, rhs.rowStride);
+    if (ahead.stream)
+      e.prefetchForLater(e.advance(ahead.stream, k, ahead.streamStride));
     Values across, next;
     for (int64_t column = 0; column < width; column += lanes)
       across.push_back(e.load(e.advance(right, column), std::min(lanes, width - column), lanes));
@@ -51,10 +53,16 @@ static void bySize(Emitter &e, Value index, int64_t count, int64_t larger,
   e.when(e.below(e.index(larger - 1), index), [&] { body(sizes.second); });
 }
 
-void Product::emitTile(Value tile, const Matrix &lhs, const Matrix &rhs, Value depth,
-                       Epilogue epilogue, const Matrix *target) {
+void Product::emitAll(const Matrix &lhs, const Matrix &rhs, Value depth, Epilogue epilogue) {
+  e.loop(blocks, [&](Value block) {
+    e.loop(bands, [&](Value band) { emitTile(block, band, lhs, rhs, depth, epilogue, {}); });
+  });
+}
+
+void Product::emitTile(Value block, Value band, const Matrix &lhs, const Matrix &rhs, Value depth,
+                       Epilogue epilogue, const Ahead &ahead) {
+  const Matrix *target = ahead.target;
   // Bands differ by at most a row, since a thin one would wait on the latency of its own sums.
-  auto [block, band] = e.divide(tile, bands);
   int64_t shortHeight = rows / bands, tallBands = rows % bands;
   Value top = e.plus(e.times(band, shortHeight), e.least(band, e.index(tallBands)));
   Value left = e.times(block, blockWidth), zero = e.index(0);
@@ -67,8 +75,8 @@ void Product::emitTile(Value tile, const Matrix &lhs, const Matrix &rhs, Value d
                     column += LOOP_ALIGNMENT / row::elementBytes)
                  e.prefetchForWrite(
                      e.advance(target->from(e, top, left).data, row * target->rowStride + column));
-             Values sums =
-                 multiply(lhs.from(e, top, zero), rhs.from(e, zero, left), height, width, depth);
+             Values sums = multiply(lhs.from(e, top, zero), rhs.from(e, zero, left), height, width,
+                                    depth, ahead);
              const Value *sum = sums.begin();
              for (int64_t row = 0; row < height; ++row)
                for (int64_t column = 0; column < width; column += lanes)

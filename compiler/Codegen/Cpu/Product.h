@@ -47,24 +47,32 @@ Value multiplyAddFloats(Emitter &e, Value left, Value right, Value sum);
 /// The columns in each tile, when `columns` are cut as evenly as whole vectors allow.
 int64_t tileWidth(const VectorUnit &unit, int64_t columns);
 
-/// Tiles go down one block of columns and then the next, so that block stays in cache. Each element
-/// is summed in order of depth, whatever its tile.
+/// A tile is a band of rows in a block of columns. Each element is summed in order of depth,
+/// whatever its tile.
 class Product {
 public:
   Product(CpuKernel &kernel, int64_t rows, int64_t columns,
           MultiplyAdd multiplyAdd = multiplyAddFloats);
 
-  int64_t tileCount() const { return blocks * bands; }
+  /// Memory to fetch while a tile is computed.
+  struct Ahead {
+    const Matrix *target = nullptr; ///< The tile's own part of this, for writing.
+    Value stream;                   ///< From here, `streamStride` floats for each step of depth.
+    int64_t streamStride = 0;
+  };
 
-  /// Rows of `rhs` are contiguous. Each tile fetches its part of `target`, if given, as it starts.
-  void emitTile(Value tile, const Matrix &lhs, const Matrix &rhs, Value depth, Epilogue epilogue,
-                const Matrix *target = nullptr);
-  void emitAll(const Matrix &lhs, const Matrix &rhs, Value depth, Epilogue epilogue) {
-    e.loop(tileCount(), [&](Value tile) { emitTile(tile, lhs, rhs, depth, epilogue); });
-  }
+  /// Rows of `rhs` are contiguous.
+  void emitTile(Value block, Value band, const Matrix &lhs, const Matrix &rhs, Value depth,
+                Epilogue epilogue, const Ahead &ahead);
+  /// Goes down one block of columns and then the next, so that block stays in cache.
+  void emitAll(const Matrix &lhs, const Matrix &rhs, Value depth, Epilogue epilogue);
+
+  int64_t blockCount() const { return blocks; }
+  int64_t bandCount() const { return bands; }
 
 private:
-  Values multiply(const Matrix &lhs, const Matrix &rhs, int64_t height, int64_t width, Value depth);
+  Values multiply(const Matrix &lhs, const Matrix &rhs, int64_t height, int64_t width, Value depth,
+                  const Ahead &ahead);
 
   Emitter &e;
   MultiplyAdd multiplyAdd;

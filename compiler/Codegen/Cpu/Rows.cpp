@@ -21,7 +21,8 @@ int64_t costOf(const Sweep &sweep, row::KernelOp kernel) {
         map && map.getFunction() >= Function::Exp && map.getFunction() <= Function::Sigmoid;
     cost += approximated ? 20 : 1;
   }
-  return kernel.getOps<row::DrawOp>().empty() ? cost + sweep.outputs.size() : 100;
+  // A draw is long, but all one chain.
+  return kernel.getOps<row::DrawOp>().empty() ? cost + sweep.outputs.size() : 20;
 }
 
 class CpuRows final : RowEmitter {
@@ -33,16 +34,19 @@ public:
     for (Value value : schedule.kept)
       keptRows[value] = cpu.allocate(height * paddedWidth(value));
 
-    // Tiles that combine into one output cannot run side by side.
-    int64_t tiles = llvm::divideCeil(rows, height);
-    if (tiles > 1 && llvm::none_of(kernel.getOutputs(), [](Value output) {
-          return row::combinerAcrossRows(output).has_value();
-        })) {
-      e.loop(cpu.begin, cpu.end, [&](Value tile) { emitTile(tile); });
-      return tiles;
+    // Threads share the kernel by rows, unless those combine into one output.
+    bool isShared = rows > height && llvm::none_of(kernel.getOutputs(), [](Value output) {
+                      return row::combinerAcrossRows(output).has_value();
+                    });
+    if (!isShared) {
+      e.loop(llvm::divideCeil(rows, height),
+             [&](Value tile) { emitTile(e.times(tile, height), e.index(rows)); });
+      return 1;
     }
-    e.loop(tiles, [&](Value tile) { emitTile(tile); });
-    return 1;
+    Value count = e.plus(e.minus(cpu.end, cpu.begin), e.index(height - 1));
+    e.loop(e.index(0), e.divide(count, height).first,
+           [&](Value tile) { emitTile(e.plus(cpu.begin, e.times(tile, height)), cpu.end); });
+    return rows;
   }
 
 private:
@@ -68,9 +72,9 @@ private:
     e.loop(first, last, body);
   }
 
-  void emitTile(Value tile) {
-    first = e.times(tile, height);
-    last = e.least(e.plus(first, e.index(height)), e.index(rows));
+  void emitTile(Value begin, Value limit) {
+    first = begin;
+    last = e.least(e.plus(first, e.index(height)), limit);
     readScalars();
     for (const Stage &stage : schedule.stages) {
       for (Value scalar : stage.scalars)
