@@ -27,11 +27,11 @@ dependencies:
   - pytorch=2.13.0=cpu_mkl*
   - cli11=2.7
   - nlohmann_json=3.12
-  - indicators=2.3
   - fmt
   - libiconv
   - miniz=3.1
   - pyyaml
+  - jinja2
   - matplotlib-base
   - pybind11
   # Tests, benchmarks and lint

@@ -15,6 +15,7 @@ dependencies:
   - libiconv
   - miniz=3.1
   - pyyaml
+  - jinja2
   - matplotlib-base
   # Parity and benchmarks
   - python=3.12

@@ -48,6 +48,7 @@ requirements:
     - ${{ pin_compatible('libmlir21', upper_bound='x.x') }}
     - ${{ pin_compatible('pytorch', upper_bound='x.x.x') }}
     - python
+    - jinja2
     - matplotlib-base
     - pyyaml
 

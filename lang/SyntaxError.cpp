@@ -114,6 +114,8 @@ Error explainSyntaxError(const std::vector<Span> &tokens, const Names &expected,
     return error.help("write 'import NAME' for NAME.loop");
   if (previous == ".")
     return error.help("'.' needs a member's name after it, or in a number a digit, as in 1.0");
+  if (token == "(" && tokens.size() > 2 && tokens[tokens.size() - 3].text() == "over")
+    return error.help("name the grid first, so that a variant can replace it: 'let grid = ...'");
   if (token == ":" && contains(expected, "'{'"))
     return error.help("a block goes between '{' and '}'");
   if (token == "{" && contains(expected, "'let'"))

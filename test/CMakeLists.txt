@@ -1,5 +1,17 @@
 find_package(GTest REQUIRED)
 
+# Builds a program under ASan and UBSan, for the test that runs tools/fuzz_KIND.py on it.
+function(add_fuzzer kind program)
+  add_executable(${program} ${ARGN})
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(${program} PRIVATE ${sanitizers} -O0 -g1)
+  target_compile_definitions(${program} PRIVATE _GLIBCXX_ASSERTIONS)
+  target_link_options(${program} PRIVATE ${sanitizers})
+  add_test(NAME fuzz-${kind} COMMAND python -m tools.fuzz_${kind} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(fuzz-${kind} PROPERTIES
+                       ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endfunction()
+
 if(LOOP_COMPILER)
   add_subdirectory(compiler)
   add_subdirectory(lang)

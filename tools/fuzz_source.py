@@ -4,17 +4,16 @@ The front end runs under ASan and UBSan. loopc then compiles some of the mutants
 """
 
 import argparse
-import os
 import random
 import re
 import subprocess
-import sys
 import tempfile
 from itertools import pairwise
 from pathlib import Path
 
 from tools import error_index
 from tools.error_index import ROOT
+from tools.fuzzing import accepted_by, fail
 
 TOKEN = re.compile(r'#.*|"[^"\n]*"|\d+\.?\d*(?:e-?\d+)?|\w+|\.\.\.|\*\*|//|[<>=!]=|->|\n|\S')
 EDGES = [
@@ -24,7 +23,6 @@ EDGES = [
     *["[]", "[[]]", "[1]", "[-1, 0]", '""', "true", "training", "iteration", "step", "exp"],
     *["tensor(1)", "zeros([1])", "zeros([2, 3])", "arange(3)", "uniform([])"],
 ]
-CPU_SECONDS = 120  # For a batch of programs; far more than the limits allow.
 
 
 def read_corpus() -> list[str]:
@@ -97,29 +95,6 @@ class Mutator:
         tokens[at] = copies * f" {self.random.choice(['', *self.words])} "
 
 
-def fail(path: Path, what: str) -> None:
-    kept = Path(tempfile.mkdtemp(prefix="fuzz")) / path.name
-    kept.write_bytes(path.read_bytes())
-    sys.exit(f"{path.read_text(errors='replace')}\nerror: {what} on this, kept as {kept}")
-
-
-def check_all(paths: list[Path]) -> list[Path]:
-    """Gives those that the front end accepts."""
-    done = subprocess.run(
-        ["sh", "-c", f"ulimit -t {CPU_SECONDS}; exec check_sanitized"],
-        input="".join(f"{path}\n" for path in paths),
-        stdout=subprocess.PIPE,
-        text=True,
-        check=False,
-        # Leak checking needs ptrace, which containers often deny.
-        env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0:hard_rss_limit_mb=4000"},
-    )
-    verdicts = done.stdout.split()
-    if done.returncode != 0:
-        fail(paths[min(len(verdicts), len(paths) - 1)], f"the front end gave {done.returncode}")
-    return [path for path, verdict in zip(paths, verdicts, strict=True) if verdict == "accepted"]
-
-
 def compile_one(path: Path) -> None:
     done = subprocess.run(
         ["sh", "-c", f"{error_index.CAPS}; exec loopc {path.name}"],
@@ -138,18 +113,13 @@ def main() -> None:
     parser.add_argument("--compile", type=int, default=20, help="accepted ones to compile")
     args = parser.parse_args()
 
-    mutator, accepted = Mutator(args.seed), []
+    mutator = Mutator(args.seed)
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder) / f"mutant{i}.loop" for i in range(args.count)]
         for path in paths:
             path.write_bytes(mutator.mutant())
-        for first in range(0, args.count, 100):
-            accepted += check_all(paths[first : first + 100])
-        for path in accepted[: args.compile]:
+        for path in accepted_by("check_sanitized", paths)[: args.compile]:
             compile_one(path)
-    print(f"{args.count} mutants, of which {len(accepted)} were accepted")
-    if not args.count / 20 < len(accepted) < args.count:
-        sys.exit("error: the mutants must be a mix of right and wrong programs")
 
 
 if __name__ == "__main__":

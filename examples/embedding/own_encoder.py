@@ -1,7 +1,7 @@
 """A solver between an ordinary PyTorch encoder and loss.
 
-Each example is a row of numbers, and each cell is to say whether any cell up to it is above 1.5. The
-encoder sees one cell at a time, so only the solver can carry that along the row.
+Each example is a row of numbers, and each cell is to say whether any cell up to it is above 1.5.
+The encoder sees one cell at a time, so only the solver can carry that along the row.
 """
 
 import looplang

@@ -1,4 +1,4 @@
-find_package(Iconv REQUIRED)
+find_package(Iconv REQUIRED GLOBAL)
 
 add_library(LoopData STATIC
   Arc.cpp

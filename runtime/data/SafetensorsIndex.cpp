@@ -39,8 +39,12 @@ SafetensorsIndex indexSafetensors(const SharedBytes &file) {
   std::memcpy(&headerBytes, file.view.data(), sizeof headerBytes);
   if (headerBytes > file.view.size() - sizeof headerBytes)
     fail("its header runs past its end");
-  const Json header =
-      Json::parse(file.view.substr(sizeof headerBytes, headerBytes), nullptr, false);
+  auto check = [](int depth, Json::parse_event_t, const Json &value) {
+    if (value.is_number_float() || depth > 8)
+      fail("its header has a number that is no size, or is nested too deeply");
+    return true;
+  };
+  const Json header = Json::parse(file.view.substr(sizeof headerBytes, headerBytes), check, false);
   if (!header.is_object())
     fail("its header is not a JSON object");
   const SharedBytes data = file.slice(sizeof headerBytes + headerBytes);

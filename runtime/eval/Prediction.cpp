@@ -29,9 +29,13 @@ std::string Prediction::toJson() const {
 
 Prediction Prediction::fromJson(std::string_view line) {
   const Json json = Json::parse(line);
-  Prediction prediction{json.at("index"),
+  // Unlike a conversion, this refuses a number that is not whole.
+  auto count = [&](const char *name) {
+    return static_cast<int64_t>(json.at(name).get_ref<const uint64_t &>());
+  };
+  Prediction prediction{count("index"),
                         json.at("answer"),
-                        json.at("iterations"),
+                        count("iterations"),
                         json.at("status"),
                         json.at("confidence"),
                         {},

@@ -37,8 +37,11 @@ Metadata readMetadata(const fs::path &folder) {
                        count("num_puzzle_identifiers")},
                       std::nullopt,
                       json.at("sets")};
-    if (!json.at("ignore_label_id").is_null())
-      metadata.ignoredToken = json.at("ignore_label_id").get<int64_t>();
+    if (const auto &ignored = json.at("ignore_label_id"); !ignored.is_null()) {
+      if (!isToken(ignored, INT32_MIN, INT32_MAX))
+        fail("{}: 'ignore_label_id' must be a whole number, or null", file);
+      metadata.ignoredToken = ignored.get<int64_t>();
+    }
     if (metadata.sets.empty())
       fail("{}: 'sets' is empty", file);
     return metadata;

@@ -3,19 +3,11 @@
 get_target_property(sources LoopLang SOURCES)
 list(FILTER sources EXCLUDE REGEX /)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lang/)
-add_executable(check_sanitized CheckFiles.cpp ${sources})
+add_fuzzer(source check_sanitized CheckFiles.cpp ${sources})
 set_target_properties(check_sanitized PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # ANTLR's headers undefine EOF.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/lang/Parser.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-target_compile_options(check_sanitized PRIVATE ${sanitizers} -O0 -g1)
-target_compile_definitions(check_sanitized PRIVATE _GLIBCXX_ASSERTIONS)
 target_include_directories(check_sanitized SYSTEM PRIVATE ${ANTLR4_INCLUDE})
-target_link_options(check_sanitized PRIVATE ${sanitizers})
 target_link_libraries(check_sanitized PRIVATE LoopLang)
 add_dependencies(check_sanitized LoopLang)
-
-add_test(NAME fuzz-source COMMAND python -m tools.fuzz_source WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(fuzz-source PROPERTIES
-                     ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

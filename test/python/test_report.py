@@ -41,7 +41,8 @@ solver listener(vocab = 11, cells = 81) {
 # Drives the slider, and leaves what it saw in the title.
 PROBE = """<script>onload = () => {
   const slider = document.querySelector(".slider"), input = slider.querySelector("input");
-  const shown = () => [...slider.querySelectorAll("img")].filter(i => i.offsetWidth).map(i => i.alt);
+  const frames = [...slider.querySelectorAll("img")];
+  const shown = () => frames.filter(i => i.offsetWidth).map(i => i.alt);
   const first = shown();
   input.value = 1;
   input.dispatchEvent(new Event("input"));

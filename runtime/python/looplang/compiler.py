@@ -31,7 +31,7 @@ def compile(
 ) -> Solver:
     """Compiles a .loop file, or the text of one, whose imports are then from the current folder.
 
-    A size that is a string is source, as after `loopc -D`. The solver is the file's last by default.
+    A size that is a string is source, as after `loopc -D`. The default solver is the file's last.
     """
     is_text = isinstance(program, str) and ("{" in program or "\n" in program)
     flags = [f"--solver={solver}"] if solver else []

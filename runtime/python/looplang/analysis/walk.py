@@ -33,7 +33,9 @@ def measure(subject: Subject) -> Numbers:
             values = moment.values(["logits", *pair])
             decoded.append(values["logits"][0].argmax(-1))
             if len(pair) == 2:
-                angles.append(grids.cell_rows(degrees(values[pair[0]], values[pair[1]]), len(tokens))[0])
+                angles.append(
+                    grids.cell_rows(degrees(values[pair[0]], values[pair[1]]), len(tokens))[0]
+                )
     return {
         "example": index,
         "origin": subject.origin(index),
