@@ -16,17 +16,36 @@ GAINS = ("_rate", "scale", "_logit")
 """How the names of the parameters that do not decay end."""
 
 
+def newton_schulz_runs(rows: int, columns: int) -> list[int]:
+    """The five steps, in runs that each touch the long side only at their start and end."""
+    return [3, 2] if max(rows, columns) >= 2 * min(rows, columns) else [1] * 5
+
+
 def orthogonalize(x: Tensor) -> Tensor:
     """Five Newton-Schulz steps on each matrix of a stack."""
     tall = x.shape[1] > x.shape[2]
     x = x.mT if tall else x
     x = x / (torch.linalg.matrix_norm(x, keepdim=True) + 1e-7)
-    for _ in range(5):
-        gram = x @ x.mT
-        x = torch.baddbmm(
-            x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
-        )
+    identity = torch.eye(x.shape[1], dtype=x.dtype, device=x.device)
+    for steps in newton_schulz_runs(*x.shape[1:]):
+        gram, factor = x @ x.mT, identity
+        for step in range(steps):
+            rest = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+            polynomial = rest + 3.4445 * identity
+            factor = polynomial @ factor if step else polynomial
+            if step + 1 < steps:
+                gram = polynomial @ gram @ polynomial
+        x = factor @ x
     return x.mT if tall else x
+
+
+def muon_flops(model: Peer) -> int:
+    shapes = [m.shape for m in model.matrices().values()] if model.options.muon_lr else []
+    return sum(
+        2 * min(shape) ** 2 * (2 * max(shape) + (4 * steps - 3) * min(shape))
+        for shape in shapes
+        for steps in newton_schulz_runs(*shape)
+    )
 
 
 def gradients(parameters: list[Tensor]) -> list[Tensor]:

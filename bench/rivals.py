@@ -9,6 +9,7 @@ from bench.cuda import replayed
 from bench.layers import RotaryAttention
 from bench.libraries import Libraries
 from bench.onednn import onednn_matmuls
+from bench.optimizer import muon_flops
 from bench.peers.load import peer_of
 from bench.peers.peer import Peer, Tensors, compiler
 from bench.rows import Row
@@ -66,16 +67,17 @@ class Contest:
         self.draws = peer.draws(row.batch) | peer.compared_draws()
         self.units_per_call = 1 if row.training else peer.iterations_per_call
         """How many iterations, or training steps, a rival's work is."""
+        self.optimizer_flops = muon_flops(peer) if row.training else 0
         self._has_compiled = False
 
     @property
     def flops(self) -> float:
-        """Of the matmuls and attention in one unit."""
+        """Of the matmuls and attention in one unit, Muon's among them."""
         flops, options = self.sizes.iteration_flops, self.options
         if self.row.training:
             backward = options.taped_iterations * self.sizes.backward_flops
             flops = options.segment_length * flops + backward
-        return self.row.batch * flops
+        return self.row.batch * flops + self.optimizer_flops
 
     def pytorch(self, compiled: bool) -> Rival:
         outputs, work = self._torch(compiled, flash=True)

@@ -123,6 +123,9 @@ public:
     plan["targets"] = std::move(targets);
     plan["compiler"] = LOOP_VERSION;
     plan["cpu"] = variant(Target::Cpu).machine.name();
+    plan["matmul"] = options.matmul == MatmulType::F32    ? "f32"
+                     : options.matmul == MatmulType::Bf16 ? "bf16"
+                                                          : "int8";
     plan["fused"] = options.fuse;
     llvm::json::Value json(std::move(plan));
     if (options.emit == Emit::Library)

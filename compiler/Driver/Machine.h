@@ -21,8 +21,8 @@ public:
   static Machine cuda();
 
   /// For a CPU, x86-64-v3 or x86-64-v4: its code is tuned for one model, but runs on any at its
-  /// level. Narrow matmuls add a feature, as in x86-64-v4+avx512vnni.
-  std::string name() const { return processor + features; }
+  /// level.
+  const std::string &name() const { return processor; }
   /// None for CUDA.
   std::optional<codegen::VectorUnit> vectorUnit() const { return unit; }
 

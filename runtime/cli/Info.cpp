@@ -58,6 +58,7 @@ void printJson(const Model &model) {
   const ParameterCounts counts(plan);
   Json report = {{"solver", plan.solver},
                  {"cpu", plan.cpu},
+                 {"matmul", plan.matmul},
                  {"fused", plan.fused},
                  {"sizes", plan.sizes},
                  {"parameter_count", counts.dense},
@@ -111,7 +112,8 @@ void printText(const Model &model) {
   for (const Buffer &readout : plan.solve.withRole(Role::Readout))
     readouts.emplace_back(readout.name, typeOf(readout));
 
-  fmt::print("solver {}, {}, for {}\n", plan.solver, plan.fused ? "fused" : "not fused", plan.cpu);
+  fmt::print("solver {}, {}, for {}{}\n", plan.solver, plan.fused ? "fused" : "not fused", plan.cpu,
+             plan.matmul == "f32" ? "" : " with " + plan.matmul + " matmuls");
   printSection("sizes", {plan.sizes.begin(), plan.sizes.end()});
   printSection("inputs", inputs);
   printSection("readouts", readouts);

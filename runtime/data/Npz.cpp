@@ -51,7 +51,11 @@ private:
     const size_t start = headerBytes + fieldBytes[0] + fieldBytes[1];
     if (!local.view.starts_with(zipMagic) || start > local.view.size())
       fail("{}: it is not where the archive's directory says", name);
-    return local.slice(start, entry.m_uncomp_size);
+    const SharedBytes data = local.slice(start, entry.m_uncomp_size);
+    const auto *bytes = reinterpret_cast<const unsigned char *>(data.view.data());
+    if (mz_crc32(MZ_CRC32_INIT, bytes, data.view.size()) != entry.m_crc32)
+      fail("{}: it is damaged: it does not match its checksum", name);
+    return data;
   }
 
   SharedBytes inflate(const Entry &entry, const std::string &name) {

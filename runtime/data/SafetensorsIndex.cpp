@@ -53,7 +53,7 @@ SafetensorsIndex indexSafetensors(const SharedBytes &file) {
   std::multimap<std::pair<uint64_t, uint64_t>, std::string> byOffsets;
   for (const auto &[name, entry] : header.items()) {
     if (name == safetensorsMetadataKey)
-      index.metadata = entry;
+      index.metadata = entry.is_null() ? Json::object() : entry;
     else
       byOffsets.emplace(entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>(), name);
   }

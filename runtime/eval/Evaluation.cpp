@@ -15,19 +15,20 @@ Recipe recipeOf(const Evaluation &evaluation, const Model &model, const Task &ta
   const Plan &plan = model.plan();
   const Settings settings = model.settings();
   auto count = [](std::optional<int64_t> given) { return given ? fmt::to_string(*given) : "none"; };
-  Recipe recipe{{"solver", plan.solver},
-                {"program", plan.program},
-                {"the hash of the weights", fingerprintWeights(model)},
-                {"precision", std::string(toString(model.precision()))},
-                {"seed", fmt::to_string(model.seed())},
-                {"cap", count(settings.count("cap"))},
-                {"restarts", count(settings.restarts())},
-                {"data", task.fingerprint()},
-                {"limit", count(evaluation.limit)},
-                {"sample", count(evaluation.sample)},
-                {"halting", evaluation.options.wholeBatch
-                                ? fmt::format("by batches of {}", evaluation.options.batch)
-                                : "by example"}};
+  Recipe recipe{
+      {"solver", plan.solver},
+      {"program", plan.program},
+      {"the hash of the weights", fingerprintWeights(model)},
+      {"precision", model.device() ? std::string(toString(model.precision())) : plan.matmul},
+      {"seed", fmt::to_string(model.seed())},
+      {"cap", count(settings.count("cap"))},
+      {"restarts", count(settings.restarts())},
+      {"data", task.fingerprint()},
+      {"limit", count(evaluation.limit)},
+      {"sample", count(evaluation.sample)},
+      {"halting", evaluation.options.wholeBatch
+                      ? fmt::format("by batches of {}", evaluation.options.batch)
+                      : "by example"}};
   for (const Buffer &option : plan.solve.withRole(Role::Option))
     recipe["option " + option.name] =
         fmt::to_string(static_cast<float>(model.options().at(option.name)));

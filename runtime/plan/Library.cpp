@@ -90,10 +90,11 @@ Library::Library(const std::filesystem::path &path) : image_(std::make_unique<Im
   } catch (const std::exception &error) {
     fail("the plan in {} is damaged: {}", name, error.what());
   }
-  if ((plan_.cpu.ends_with("+avx512bf16") && !__builtin_cpu_supports("avx512bf16")) ||
-      (plan_.cpu.ends_with("+avx512vnni") && !__builtin_cpu_supports("avx512vnni")))
-    fail("{} needs {}, which this CPU lacks; compile it without --matmul", name, plan_.cpu);
-  if (plan_.cpu.starts_with("x86-64-v4") && !__builtin_cpu_supports("x86-64-v4"))
+  if ((plan_.matmul == "bf16" && !__builtin_cpu_supports("avx512bf16")) ||
+      (plan_.matmul == "int8" && !__builtin_cpu_supports("avx512vnni")))
+    fail("{} needs instructions for {}, which this CPU lacks; compile it without --matmul", name,
+         plan_.matmul);
+  if (plan_.cpu == "x86-64-v4" && !__builtin_cpu_supports("x86-64-v4"))
     fail("{} needs AVX-512, which this CPU lacks; compile it with: loopc --cpu x86-64-v3", name);
   if (plan_.cpu == "x86-64-v3" && !__builtin_cpu_supports("x86-64-v3"))
     fail("{} needs AVX2 and FMA, which this CPU lacks", name);

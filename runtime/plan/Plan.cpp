@@ -180,6 +180,7 @@ Plan parsePlan(std::string_view text) {
   plan.sizes = json.at("sizes");
   plan.anatomy = json.value("anatomy", plan.anatomy);
   plan.cpu = json.at("cpu");
+  plan.matmul = json.value("matmul", plan.matmul);
   plan.fused = json.at("fused");
   parseTables(json, plan);
 

@@ -182,6 +182,7 @@ struct Plan : Target {
   std::vector<std::pair<std::string, std::string>> sources; ///< Each file's name and text.
   std::map<std::string, std::string> sizes, anatomy;
   std::string cpu;
+  std::string matmul = "f32"; ///< Of products with weights, in inference on a CPU.
   bool fused = true;
   std::vector<Parameter> parameters;
   std::map<std::string, double> options; ///< With their defaults.

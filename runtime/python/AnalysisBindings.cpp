@@ -2,6 +2,7 @@
 #include "runtime/eval/Evaluation.h"
 #include "runtime/model/Tensors.h"
 #include "runtime/python/Bindings.h"
+#include "runtime/solve/Schedulers.h"
 #include "runtime/solve/Slots.h"
 #include "runtime/support/Error.h"
 
@@ -50,10 +51,11 @@ runtime::Tensors inputsOf(const Inference &inference, const std::vector<int64_t>
 }
 
 std::vector<std::string> predictionsOf(const Inference &inference, const Model &model,
-                                       const std::vector<int64_t> &indices) {
+                                       const std::vector<int64_t> &indices,
+                                       std::optional<int64_t> batch, bool scored) {
   std::vector<std::string> lines;
   predict(
-      model, *inference.task, indices, {defaultSolveBatch(model), false, true},
+      model, *inference.task, indices, {batch.value_or(defaultSolveBatch(model)), false, scored},
       [&](const Prediction &prediction) { lines.push_back(prediction.toJson()); },
       raisePendingSignal);
   return lines;
@@ -68,6 +70,28 @@ std::map<std::string, Buffer> namedValues(const Routine &routine) {
       values.emplace(buffer.name, buffer);
   return values;
 }
+
+/// A trace's readouts, in a frame of the `solve` routine, which is where a task looks for them.
+class Readouts {
+public:
+  explicit Readouts(Slots &slots) : values_(slots.plan().solve.arenaBytes[Scope::Slot]) {
+    Table traced(slots.routine().withRole(Role::Readout), slots.size());
+    slots.readout();
+    slots.fetch(std::array{&traced});
+    table_ = toTable(slots.plan().solve, Role::Readout, toTensors(traced), traced.rows);
+    frame_.bind(Scope::Slot, values_);
+  }
+
+  const Frame &of(int64_t row) {
+    table_.load(row, frame_);
+    return frame_;
+  }
+
+private:
+  Arena values_;
+  Table table_;
+  Frame frame_;
+};
 
 class Tracer {
 public:
@@ -87,15 +111,24 @@ public:
   void setStates(const runtime::Tensors &states) {
     slots_->setStates(toTable(slots_->routine(), Role::State, states, slots_->size()));
   }
-  /// In order of precedence.
-  std::vector<std::pair<std::string, at::Tensor>> halts() {
-    const std::vector<Buffer> buffers = slots_->routine().withRole(Role::Halt);
-    const runtime::Tensors held = fetch(buffers);
-    std::vector<std::pair<std::string, at::Tensor>> halts;
-    halts.reserve(buffers.size());
-    for (const Buffer &buffer : buffers)
-      halts.emplace_back(buffer.name, held.at(buffer.name));
-    return halts;
+  /// The status of each row that has halted, or with `atCap` of every row.
+  std::map<int64_t, std::string> endings(bool atCap) {
+    const Routine &routine = slots_->routine();
+    Table halts(routine.withRole(Role::Halt), slots_->size());
+    slots_->fetch(std::array{&halts});
+    std::map<int64_t, std::string> statuses;
+    std::optional<Readouts> readouts;
+    for (int64_t row = 0; row < halts.rows; ++row) {
+      const auto halt = std::ranges::find_if(
+          halts.columns, [&](const Column &column) { return column.scalar(row) != 0; });
+      if (halt == halts.columns.end() && !atCap)
+        continue;
+      if (!readouts)
+        readouts.emplace(*slots_);
+      statuses[row] = statusOf(slots_->plan().solve, halt == halts.columns.end() ? nullptr : &*halt,
+                               readouts->of(row));
+    }
+    return statuses;
   }
 
   runtime::Tensors values(const std::vector<std::string> &names) {
@@ -109,19 +142,11 @@ public:
 
   /// Whether each example's answer is right as things stand.
   std::vector<bool> exact(const Inference &inference) {
-    slots_->readout();
-    // A task knows where the readouts lie in the `solve` routine's frame.
-    const Routine &solve = inference.model.plan().solve;
-    const Table readouts = toTable(
-        solve, Role::Readout, fetch(slots_->routine().withRole(Role::Readout)), slots_->size());
-    const Arena values(solve.arenaBytes[Scope::Slot]);
-    Frame frame;
-    frame.bind(Scope::Slot, values);
+    Readouts readouts(*slots_);
     std::vector<bool> verdicts;
     for (const int64_t index : ids_) {
-      readouts.load(std::ssize(verdicts), frame);
-      verdicts.push_back(inference.task->isExact(index, inference.task->answer(index, frame)) ==
-                         true);
+      const std::string answer = inference.task->answer(index, readouts.of(std::ssize(verdicts)));
+      verdicts.push_back(inference.task->isExact(index, answer) == true);
     }
     return verdicts;
   }
@@ -176,7 +201,7 @@ void bindAnalysis(py::module_ &module) {
       .def("states", &Tracer::states)
       .def("set_states", &Tracer::setStates)
       .def("exact", &Tracer::exact)
-      .def("halts", &Tracer::halts)
+      .def("endings", &Tracer::endings, "at_cap"_a)
       .def("values", &Tracer::values);
 }
 

@@ -212,8 +212,17 @@ def test_floats_must_be_finite(echo: Solver, tmp_path: Path) -> None:
     assert "finite 32-bit floats" in echo.solve(npz(tmp_path, {"x": X * 1e300}), status=1)
 
 
-def test_damaged_archive_is_refused(tagger: Solver, tmp_path: Path) -> None:
-    data = deflated(tmp_path, {"tokens": TOKENS})
+def test_null_metadata(echo: Solver, tmp_path: Path) -> None:
+    entry = {"dtype": "F64", "shape": X.shape, "data_offsets": [0, 8 * X.size]}
+    header = json.dumps({"__metadata__": None, "x": entry}).encode()
+    data = tmp_path / "null.safetensors"
+    data.write_bytes(len(header).to_bytes(8, "little") + header + X.astype("f8").tobytes())
+    assert echoed(echo, data) == echoed(echo, npz(tmp_path, {"x": X}))
+
+
+@pytest.mark.parametrize("save", [npz, deflated])
+def test_damaged_archive_is_refused(save: Callable, tagger: Solver, tmp_path: Path) -> None:
+    data = save(tmp_path, {"tokens": TOKENS})
     whole = bytearray(data.read_bytes())
     data.write_bytes(whole[:-30])
     assert "damaged or cut short" in tagger.solve(data, status=1)

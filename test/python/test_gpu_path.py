@@ -302,7 +302,7 @@ def test_refuses_what_a_gpu_cannot_hold(pair: MakePair) -> None:
         runtime.Trainer(gpu)
     gpu.set("batch", 2**16)
     with pytest.raises(RuntimeError, match="a batch of 1 to 65535"):
-        runtime.Trainer(gpu)
+        runtime.Trainer(gpu, micro_batch=2**16)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

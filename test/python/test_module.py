@@ -424,6 +424,7 @@ for mode in ("find_unused_parameters", "static_graph"):
         shared(x=x[rank::2], states={{"z": start[rank::2]}}).z.mean().backward()
     for ours, theirs in zip(shared.parameters(), whole.parameters(), strict=True):
         torch.testing.assert_close(ours.grad, theirs.grad)
+del shared  # It holds the group, whose threads must end before Python does.
 dist.destroy_process_group()
 """
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 from looplang import _runtime as runtime
+from support.commands import SMALL, small_run
 from support.programs import Compile
 from torch import Tensor
 
@@ -51,3 +52,14 @@ def test_product(kind: str, rows: int, inputs: int, outputs: int, library: Compi
         result / size.double(), expected / size, atol=1e-6, rtol=0, equal_nan=True
     )
     assert result[1, 1].isnan().all() and ((result - x @ weight.T) / size)[0].abs().max() > 1e-4
+
+
+def test_predictions_of_two_types_do_not_mix(library: Compile, tmp_path: Path) -> None:
+    if FEATURES["int8"] not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip(f"needs {FEATURES['int8']}")
+    run = small_run(library, tmp_path)
+    run.train()
+    flags = ["--data", run.data, "--limit", 1, "--out", tmp_path / "scores"]
+    run.command("eval", *flags)
+    narrow = run._replace(library=library(SMALL, "--matmul", "int8"))
+    assert "precision" in narrow.command("eval", *flags, status=1)

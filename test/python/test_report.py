@@ -125,7 +125,7 @@ def test_page_in_a_browser(numbers: dict, run: Run, tmp_path: Path) -> None:
 def test_flow_with_names_of_its_own(library: Compile, tmp_path: Path) -> None:
     listener, data = library(LISTENER), tmp_path / "full.csv"
     loop("data", "sudoku", "--count", 12, "--givens", 81, "--out", data)
-    roles = ["--name", "steps=count", "--name", "retraction=calm", "--set", "count=4"]
+    roles = ["--name", "steps=count", "--name", "retraction=calm", "--set", "restarts=3"]
     more = ["--most-steps", 8, "--most-restarts", 4, "--out", tmp_path / "page.html"]
     numbers = report(listener, "--data", data, *roles, *more)
     assert (numbers["roles"]["state"], numbers["roles"]["input"]) == ("h", "goal")

@@ -111,3 +111,34 @@ def test_strong_injection_leaves_one_fixed_point(numbers: dict) -> None:
     weak, *_, strong = numbers["injection"]["sweep"]
     assert weak["agreeing"] == 0 and weak["residual"] > 0.1
     assert strong["agreeing"] == 1 and strong["residual"] < 1e-5
+
+
+def test_crowded_spectrum_of_a_short_state(library: Compile, tmp_path: Path) -> None:
+    """Only the lone eigenvalue at 0.5 converges, but the crowd's edge at -3 sets the window."""
+    source = """solver crowd {
+      geometry euclidean
+      input slopes: float[20000]
+      state z = zeros([20000])
+      iterate at most 5 {
+        block p = 1e-5 + slopes * 1e-5 * sin((z - 1e-5) / 1e-5)
+        damp z = toward(z, p, 0.2)
+      }
+      readout y = z
+    }"""
+    np.savez(tmp_path / "data.npz", slopes=[[0.5, *np.linspace(-3, 0, 19999)]])
+    flags = [
+        "--only",
+        "spectrum,halting",
+        "--json",
+        "--out",
+        tmp_path / "page.html",
+        "--threads",
+        1,
+    ]
+    (numbers,) = json_lines(
+        loop("report", library(source), "--data", tmp_path / "data.npz", *flags)
+    )
+    (example,) = numbers["spectrum"]["examples"]
+    assert example["window"] == pytest.approx(0.5, abs=0.01)
+    assert example["radius"] == pytest.approx(3, abs=0.05) and not example["resolved"]
+    assert example["exact"] is None and numbers["halting"]["accuracy"] is None

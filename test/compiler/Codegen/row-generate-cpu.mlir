@@ -2,8 +2,8 @@
 // RUN: loop-opt %S/Inputs/kernels.mlir --row-generate-cpu='lanes=8 registers=16' | FileCheck %s --check-prefix=AVX2
 // RUN: loop-opt %s --row-generate-cpu --verify-diagnostics
 
-// Rows that add into one output make one tile.
-// CHECK: row.kernel @retract {{.*}} {tiles = 2 : i64
+// Threads share row work by rows, unless those add into one output.
+// CHECK: row.kernel @retract {{.*}} {tiles = 40 : i64
 // CHECK: row.kernel @column_sums {{.*}} {tiles = 1 : i64
 // CHECK: row.kernel @product {{.*}} {tiles = 2 : i64
 // CHECK: row.kernel @attend {{.*}} {tiles = 3 : i64

@@ -13,9 +13,10 @@ BINS = 80
 
 def measure(subject: Subject) -> Numbers:
     subject.need("input", "an input, a value with the state's shape that never changes")
+    subject.need_verdicts()
     tokens, labels = grids.read_cells(subject, subject.indices)
     last = follow(subject).last
-    angles, exact = grids.cell_rows(last["angles"], tokens.shape[1]), last["exact"]
+    angles, exact = grids.cell_rows(last["angles"], tokens.shape[1]), last["exact"] == 1
     scored = angles.where(labels >= 0, torch.nan)
 
     edges = torch.histogram(angles[~angles.isnan()], BINS).bin_edges

@@ -34,7 +34,8 @@ def show(numbers: Numbers) -> list[Block]:
         else:
             panel.update_datalim([(1, 0)])
             panel.autoscale_view()
-    axes[-1].plot(iterations, numbers["accuracy"], label="exactly right")
+    if numbers["accuracy"].isfinite().any():
+        axes[-1].plot(iterations, numbers["accuracy"], label="exactly right")
     axes[-1].plot(iterations, numbers["running"], ":", color="grey", label="still running")
     axes[-1].set(title="share of examples", ylim=(-0.02, 1.02))
     axes[-1].legend()

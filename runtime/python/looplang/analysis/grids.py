@@ -82,4 +82,12 @@ def draw_answer(panel: Any, kind: str, tokens: Tensor, labels: Tensor, decoded: 
     palette, most = (ListedColormap(colours), len(colours)) if colours else ("tab20", 20)
     draw_cells(panel, kind, decoded % most, cmap=palette, vmin=-0.5, vmax=most - 0.5)
     (places,) = wrong.nonzero(as_tuple=True)
-    panel.scatter(places % width, places // width, (60 / width) ** 2, WRONG, "x", linewidths=0.8)
+    panel.scatter(
+        places % width,
+        places // width,
+        min(100 / width, 8) ** 2,
+        WRONG,
+        "X",
+        edgecolors="white",
+        linewidths=0.5,
+    )

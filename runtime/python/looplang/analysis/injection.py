@@ -6,8 +6,8 @@ import torch
 
 from looplang.analysis.measures import degrees, length, per_example
 from looplang.analysis.page import Block, Plot, Table, number, panels, percent
-from looplang.analysis.proposal import ProposalMap, require_map
-from looplang.analysis.rollout import at_start
+from looplang.analysis.proposal import AT_REST, ProposalMap, require_map, scale_of
+from looplang.analysis.rollout import at_start, verdicts
 from looplang.analysis.subject import Numbers, Subject
 
 STRENGTHS = [0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
@@ -40,7 +40,7 @@ def measure(subject: Subject) -> Numbers:
         for _ in range(ITERATIONS):
             before, z = z, propose(z)
         propose.place(z)
-        exact = torch.tensor(tracer.exact(subject.inference)).reshape(len(STARTS), -1)
+        residuals = (length(z - before) / scale_of(z)).reshape(len(STARTS), -1)
         ends = z.reshape(starts.shape)
         # For each example and start, the worst row's angle from where the first start ended.
         apart = torch.stack(
@@ -50,11 +50,14 @@ def measure(subject: Subject) -> Numbers:
         sweep.append(
             {
                 "strength": strength,
-                "agreeing": (apart.amax(1) < AGREEING).float().mean().item(),
+                "agreeing": ((apart.amax(1) < AGREEING) & (residuals < AT_REST).all(0))
+                .float()
+                .mean()
+                .item(),
                 "spread": apart[:, 2:].amax(1).median().item(),
                 "antipode": apart[:, 1].median().item(),
-                "residual": (length(z - before) / length(z)).nanmedian().item(),
-                "accuracy": exact.float().mean().item(),
+                "residual": residuals.nanmedian().item(),
+                "accuracy": verdicts(subject, tracer).mean().item(),
             }
         )
     return {"option": knob, "examples": len(indices), "sweep": sweep}
@@ -79,7 +82,7 @@ def show(numbers: Numbers) -> list[Block]:
     caption = (
         f"{ITERATIONS} undamped iterations on {numbers['examples']} examples, with the trained "
         f"weights and `{numbers['option']}` changed, from the input, its antipode and six random "
-        f"states. Angles are medians. Starts agree if every row is within {AGREEING:g}°."
+        f"states. Angles are medians. Starts agree if all come to rest within {AGREEING:g}°."
     )
     rows = [
         [

@@ -53,7 +53,7 @@ def follow_batch(subject: Subject, indices: list[int], model: _runtime.Model) ->
         at_mark = moment.iteration == iterations[place]
         if at_mark or moment.endings:
             exact = moment.exact(subject)
-            seen = glance(subject, now, state[moment.rows]) | {"exact": exact.float()}
+            seen = glance(subject, now, state[moment.rows]) | {"exact": exact}
             for name, value in seen.items():
                 curve = keep(journeys.curves, name, value, len(iterations))
                 curve[moment.rows, place:] = value[:, None]

@@ -3,13 +3,21 @@
 from torch import Tensor
 
 from looplang import _runtime
+from looplang.analysis.measures import length
 from looplang.analysis.subject import Inapplicable, Subject
+
+AT_REST = 1e-3  # The largest ‖F(z) − z‖ / ‖z‖ of a fixed point.
 
 
 def require_map(subject: Subject) -> None:
     if subject.is_flow:
         raise Inapplicable("A flow has no fixed point.")
     subject.need("proposal", "a proposal, a `block` with the state's shape")
+
+
+def scale_of(z: Tensor) -> Tensor:
+    """Each example's length, unless it is all but zero."""
+    return length(z).clamp(min=1e-6)
 
 
 class ProposalMap:

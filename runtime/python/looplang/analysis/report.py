@@ -60,8 +60,12 @@ def facts(subject: Subject) -> page.Table:
     rows = {
         "Weights": flags.weights or "none",
         "Data": f"{len(subject.indices):,} examples of {flags.data}, with seed {flags.seed}",
-        "Exactly right": page.percent(share(subject.predictions)),
+        "Exactly right": page.percent(share(subject.predictions))
+        if subject.is_judged
+        else "unknown: there are no exact solutions to match",
         "Options": ", ".join(f"{name} = {value:g}" for name, value in options.items()),
+        "Loop": f"at most {subject.model.settings()['cap']:,.0f} iterations"
+        + subject.has_restarts * ", with one restart",
         "Roles": ", ".join(f"{role} = {name}" for role, name in subject.names.items()),
     }
     return page.Table([], [list(row) for row in rows.items()])
@@ -80,6 +84,16 @@ def write_page(subject: Subject, numbers: Numbers, skipped: dict[str, str], out:
         draft.write_text(text, encoding="utf-8", errors="replace")
 
 
+def open_subject(flags: argparse.Namespace) -> Subject:
+    try:
+        return Subject(flags.LIB[0], flags, scored=True)
+    except RuntimeError as fault:
+        # If the data opens without its solutions, the fault was in those.
+        subject = Subject(flags.LIB[0], flags, scored=False)
+        print(f"note: answers are not judged: {fault}", file=sys.stderr)
+        return subject
+
+
 def report(flags: argparse.Namespace) -> None:
     if not flags.out and not flags.json:
         raise ValueError("give --out FILE.html, or --json for the numbers alone")
@@ -88,7 +102,7 @@ def report(flags: argparse.Namespace) -> None:
         raise ValueError(f"there is no analysis '{min(unknown)}'; there are: {', '.join(ANALYSES)}")
     if flags.limit is None and flags.sample is None:
         flags.sample = DEFAULT_SAMPLE
-    subject = Subject(flags.LIB[0], flags, scored=True)
+    subject = open_subject(flags)
     names = subject.names
     if flags.example is not None:
         size = len(subject.inference.choose(flags.limit, None))

@@ -6,8 +6,9 @@ from looplang.analysis.subject import Inapplicable, Numbers, Subject, share
 
 
 def measure(subject: Subject) -> Numbers:
-    if "restarts" not in subject.model.settings():
+    if not subject.has_restarts:
         raise Inapplicable("The solver has no `restarts`.")
+    subject.need_verdicts()
     counts = doublings(subject.flags.most_restarts)
     runs = [subject.predict(subject.variant({"restarts": count})) for count in counts]
     return {

@@ -10,6 +10,13 @@ from looplang import _runtime
 from looplang.analysis.subject import Subject
 
 
+def verdicts(subject: Subject, tracer: _runtime.Tracer) -> Tensor:
+    """1 for each right answer and 0 for each wrong one, or NaN where that cannot be told."""
+    if not subject.is_judged:
+        return torch.full([len(tracer.endings(at_cap=True))], torch.nan)
+    return torch.tensor(tracer.exact(subject.inference)).float()
+
+
 class Moment(NamedTuple):
     """The examples that have just done an iteration. It lasts until the next one."""
 
@@ -23,7 +30,7 @@ class Moment(NamedTuple):
         return {name: value[self.slots] for name, value in self.tracer.values(names).items()}
 
     def exact(self, subject: Subject) -> Tensor:
-        return torch.tensor(self.tracer.exact(subject.inference))[self.slots]
+        return verdicts(subject, self.tracer)[self.slots]
 
 
 def rollout(
@@ -33,7 +40,7 @@ def rollout(
     starts: dict[str, Tensor] | None = None,
     halting: bool = True,
 ) -> Iterator[Moment]:
-    """Follows each example's first restart, to its halt or to the cap."""
+    """Follows each example to its halt or to the cap."""
     model = model or subject.model
     cap = int(model.settings()["cap"])
     tracer = subject.tracer(indices, model, starts)
@@ -41,11 +48,9 @@ def rollout(
     width = len(indices)
     for iteration in range(1, cap + 1):
         tracer.step()
-        endings: dict[int, str] = {}
-        for status, held in tracer.halts() if halting or iteration == cap else []:
-            endings = dict.fromkeys(rows[held[slots] != 0].tolist(), status) | endings
-        if iteration == cap:
-            endings = dict.fromkeys(rows.tolist(), "capped") | endings
+        ended = tracer.endings(iteration == cap) if halting or iteration == cap else {}
+        places = zip(rows.tolist(), slots.tolist(), strict=True)
+        endings = {row: ended[slot] for row, slot in places if slot in ended}
         yield Moment(iteration, rows, endings, tracer, slots)
 
         if endings:

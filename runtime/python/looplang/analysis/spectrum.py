@@ -10,21 +10,25 @@ from torch.nn.functional import normalize
 
 from looplang.analysis.measures import length, per_example
 from looplang.analysis.page import Block, Plot, Table, number, panels
-from looplang.analysis.proposal import ProposalMap, require_map
+from looplang.analysis.proposal import AT_REST, ProposalMap, require_map, scale_of
 from looplang.analysis.subject import Numbers, Subject
 
 SETTLING = 300  # Iterations after the halt, whose tolerance may be far from the fixed point.
 NUDGE = 2e-3  # Of the state's length. It balances f32's rounding against F's curvature.
 KRYLOV = 150
-TRUSTED = 1e-3  # The largest ‖Jv − ζv‖ of an eigenvalue that is reported.
-AT_REST = 1e-3  # The largest ‖F(z) − z‖ / ‖z‖ of a fixed point.
+TRUSTED = 1e-3  # The largest ‖Jv − ζv‖ of an eigenvalue that counts as found.
 
 
 type Linear = Callable[[Tensor], Tensor]
 
 
-def eigenvalues(product: Linear, project: Linear, start: Tensor, steps: int) -> list[Tensor]:
-    """For each row of `start`, those of a map within a subspace, by Arnoldi's iteration."""
+def eigenvalues(
+    product: Linear, project: Linear, start: Tensor, steps: int
+) -> tuple[Tensor, Tensor]:
+    """For each row of `start`, estimates for a map within a subspace, by Arnoldi's iteration.
+
+    They come largest first, with whether each has converged.
+    """
     basis = start.new_zeros(len(start), steps + 1, start.shape[1])
     hessenberg = torch.zeros(len(start), steps + 1, steps, dtype=torch.float64)
     basis[:, 0] = normalize(project(start))
@@ -40,14 +44,12 @@ def eigenvalues(product: Linear, project: Linear, start: Tensor, steps: int) -> 
     finite = per_example(hessenberg).isfinite().all(1, keepdim=True)
     values, vectors = torch.linalg.eig(hessenberg[:, :-1].nan_to_num(0, 0, 0))
     trusted = finite & (hessenberg[:, -1, -1:] * vectors[:, -1].abs() < TRUSTED)
-    found = [row[keep] for row, keep in zip(values, trusted, strict=True)]
-    return [row[row.abs().argsort(descending=True)] for row in found]
+    order = values.abs().argsort(descending=True)
+    return values.where(finite, math.nan).gather(1, order), trusted.gather(1, order)
 
 
 def damping_window(values: Tensor) -> float:
     """Every fixed step size below this converges from nearby. It is 0 if none does."""
-    if len(values) == 0:
-        return math.nan
     return (2 * (1 - values.real) / (values - 1).abs() ** 2).min().clamp(min=0).item()
 
 
@@ -67,7 +69,7 @@ def measure(subject: Subject) -> Numbers:
     propose = settle(subject, [line["index"] for line in chosen])
     z = propose.held[propose.state]
     radial = normalize(z, dim=-1) if subject.on_sphere else torch.zeros_like(z)
-    nudge = NUDGE * length(z).clamp(min=1).reshape(-1, *[1] * (z.dim() - 1))
+    nudge = NUDGE * scale_of(z).reshape(-1, *[1] * (z.dim() - 1))
 
     def tangent(flat: Tensor) -> Tensor:
         v = flat.reshape(z.shape)
@@ -80,51 +82,64 @@ def measure(subject: Subject) -> Numbers:
     start = torch.randn(z.shape, generator=torch.Generator().manual_seed(subject.flags.seed))
     freedom = z[0].numel() - (math.prod(z.shape[1:-1]) if subject.on_sphere else 0)
     spectra = eigenvalues(product, tangent, per_example(start), min(KRYLOV, freedom))
-    residuals = (length(propose(z) - z) / length(z).clamp(min=1e-6)).tolist()
+    residuals = (length(propose(z) - z) / scale_of(z)).tolist()
     examples = [
         {
             "example": line["index"],
-            "exact": bool(line.get("exact")),
+            "exact": line.get("exact"),
             "residual": residual,
             "at_rest": residual < AT_REST,
             "real": values.real,
             "imaginary": values.imag,
-            "radius": values[0].abs().item() if len(values) else math.nan,
+            "converged": trusted,
+            "radius": values[0].abs().item(),
+            "resolved": bool(trusted[0])
+            and damping_window(values[trusted]) <= 1.01 * damping_window(values),
             "window": damping_window(values) if residual < AT_REST else math.nan,
         }
-        for line, residual, values in zip(chosen, residuals, spectra, strict=True)
+        for line, residual, values, trusted in zip(chosen, residuals, *spectra, strict=True)
     ]
     return {"examples": examples}
 
 
-def show(numbers: Numbers) -> list[Block]:
+def plot(examples: list[Numbers]) -> Plot:
     figure, (panel,) = panels(1, height=3.6)
     figure.set_figwidth(6.7)
     panel.add_patch(Circle((0, 0), 1, fill=False, color="grey", linewidth=0.8))
     panel.axvline(1, color="grey", linestyle=":", linewidth=0.8)
-    rows = []
-    for one in numbers["examples"]:
-        if one["at_rest"]:
-            panel.scatter(one["real"], one["imaginary"], 8, label=f"example {one['example']}")
-        window = "none" if one["window"] == 0 else number(one["window"])
-        rows.append(
-            [
-                *(str(one["example"]), "right" if one["exact"] else "wrong"),
-                *(number(one["residual"], ".1e"), number(one["radius"])),
-                window if one["at_rest"] else "not at a fixed point",
-            ]
+    for one in examples:
+        sizes = 1 + 8 * one["converged"]
+        panel.scatter(
+            one["real"], one["imaginary"], sizes, linewidths=0, label=f"example {one['example']}"
         )
     panel.set(xlabel="real part", ylabel="imaginary part", aspect="equal")
-    if panel.collections:
-        panel.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    panel.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     caption = (
-        "The outer eigenvalues ζ of the Jacobian of the map F from state to proposal. The undamped "
-        "iteration converges if all lie in the circle, and a damped one can if all lie left of 1."
+        "The outer eigenvalues ζ of the Jacobian of the map F from state to proposal; small dots "
+        "are only estimates. The undamped iteration converges if all lie in the circle, and a "
+        "damped one can if all lie left of 1."
     )
+    return Plot("spectrum", figure, caption)
+
+
+def describe(one: Numbers) -> list[str]:
+    about = "" if one["resolved"] else "about "
+    window = "none" if one["window"] == 0 and one["resolved"] else about + number(one["window"])
+    return [
+        str(one["example"]),
+        {True: "right", False: "wrong", None: "–"}[one["exact"]],
+        number(one["residual"], ".1e"),
+        about + number(one["radius"]),
+        window if one["at_rest"] else "not at a fixed point",
+    ]
+
+
+def show(numbers: Numbers) -> list[Block]:
+    resting = [one for one in numbers["examples"] if one["at_rest"]]
     header = ["Example", "Answer", "‖F(z) − z‖ / ‖z‖", "Largest |ζ|", "Damping window"]
     return [
-        Plot("spectrum", figure, caption),
-        Table(header, rows),
+        *([plot(resting)] if resting else []),
+        Table(header, [describe(one) for one in numbers["examples"]]),
         "Any fixed step size η below the window, the least 2(1 − Re ζ) / |ζ − 1|², converges from "
         "nearby. Above 1, no damping is needed.",
     ]

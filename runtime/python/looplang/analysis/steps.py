@@ -14,6 +14,7 @@ def measure(subject: Subject) -> Numbers:
     if not subject.is_flow:
         raise Inapplicable("The solver is not a flow.")
     option = subject.need("steps", "an option for the number of steps")
+    subject.need_verdicts()
     counts, seeds = doublings(subject.flags.most_steps), range(subject.flags.seeds)
     shares = [
         [share(subject.predict(subject.variant({option: n}, s))) for s in seeds] for n in counts

@@ -33,12 +33,15 @@ class Inapplicable(Exception):
 
 class Subject:
     def __init__(self, library: Path, flags: argparse.Namespace, scored: bool) -> None:
-        self.library, self.flags = library, flags
+        self.library, self.flags, self.scored = library, flags, scored
         self.inference = _runtime.Inference(
             *(str(library), flags.data, flags.weights, flags.set, flags.seed, flags.threads),
             *(flags.device, flags.precision, flags.simulator, flags.limit, scored),
         )
         self.model = self.inference.model
+        self.has_restarts = "restarts" in self.model.settings()
+        if self.has_restarts:
+            self.model.set("restarts", 1)  # A trace can follow only one.
         self.indices = self.inference.choose(flags.limit, flags.sample)
         self.shapes = _runtime.Tracer.shapes(self.model)
         self.state_shapes = _runtime.Tracer.shapes(self.model, only_states=True)
@@ -130,7 +133,9 @@ class Subject:
 
     def predict(self, model: _runtime.Model | None = None) -> list[Numbers]:
         """What `loop eval` would save for each example, in their order."""
-        lines = self.inference.predict(model or self.model, self.indices)
+        lines = self.inference.predict(
+            model or self.model, self.indices, self.flags.batch, self.scored
+        )
         by_index = {line["index"]: line for line in map(json.loads, lines)}
         return [by_index[index] for index in self.indices]
 
@@ -138,10 +143,20 @@ class Subject:
     def predictions(self) -> list[Numbers]:
         return self.predict()
 
+    @cached_property
+    def is_judged(self) -> bool:
+        """Whether its answers are known to be right or wrong."""
+        return any("exact" in line for line in self.predictions)
+
+    def need_verdicts(self) -> None:
+        if not self.is_judged:
+            raise Inapplicable("It needs solutions that an answer can match exactly.")
+
     def origin(self, index: int) -> str:
         return self.inference.origin(index).decode(errors="replace")
 
 
 def share(predictions: list[Numbers], verdict: str = "exact") -> float:
-    """NaN if there are none."""
-    return sum(bool(line.get(verdict)) for line in predictions) / (len(predictions) or math.nan)
+    """NaN if none has that verdict."""
+    verdicts = [line[verdict] for line in predictions if verdict in line]
+    return sum(verdicts) / (len(verdicts) or math.nan)

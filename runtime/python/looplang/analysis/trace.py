@@ -66,7 +66,8 @@ def record(subject: Subject, names: list[str], flags: argparse.Namespace) -> dic
                 pieces.append((first + moment.rows.numpy(), place, moment.values(names)))
         first += len(indices)
 
-    length = int(iterations.max()) // flags.every
+    if (length := int(iterations.max()) // flags.every) == 0:
+        raise ValueError(f"no example reached iteration {flags.every}; lower --every")
     arrays = {n: np.full([examples, length, *subject.shapes[n]], np.nan, "f4") for n in names}
     while pieces:
         rows, place, values = pieces.pop()
@@ -90,7 +91,7 @@ def trace(flags: argparse.Namespace) -> None:
             raise ValueError(f"--out would overwrite {source}")
     arrays = record(subject, names, flags)
     with command.replacing(flags.out) as draft:
-        np.savez(draft, allow_pickle=False, **arrays)
+        np.savez(draft, **arrays)  # type: ignore[arg-type]
     print(f"Wrote {', '.join(f'{n} {list(arrays[n].shape)}' for n in names)} to {flags.out}.")
 
 

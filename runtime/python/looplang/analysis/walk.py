@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from looplang.analysis import grids
 from looplang.analysis.measures import degrees
-from looplang.analysis.page import Block, Plot, Slider
+from looplang.analysis.page import Block, Plot, Slider, panels
 from looplang.analysis.rollout import marks, rollout
 from looplang.analysis.subject import Numbers, Subject
 
@@ -23,6 +23,7 @@ def choose(subject: Subject) -> int:
 
 
 def measure(subject: Subject) -> Numbers:
+    subject.need_verdicts()
     index = choose(subject)
     (tokens,), (labels,) = grids.read_cells(subject, [index])
     pair = [subject.names[role] for role in ("state", "input") if role in subject.names]
@@ -67,12 +68,22 @@ def draw(numbers: Numbers, frames: list[int], size: float) -> Figure:
     return figure
 
 
+def draw_task(numbers: Numbers) -> Figure:
+    figure, axes = panels(2)
+    for panel, title, key in zip(axes, ["input", "solution"], ["tokens", "labels"], strict=True):
+        cells = numbers[key].clamp(min=0)
+        grids.draw_answer(panel, numbers["kind"], cells, cells, cells)
+        panel.set(title=title)
+    return figure
+
+
 def show(numbers: Numbers) -> list[Block]:
     iterations = numbers["iterations"]
     frames = {f"iteration {n}": draw(numbers, [frame], 3.3) for frame, n in enumerate(iterations)}
     strip = [place - 1 for place in marks(len(iterations), STRIP_FRAMES)]
     return [
-        f"Example {numbers['example']} ({numbers['origin']}). Wrong cells are marked in orange.",
+        f"Example {numbers['example']} ({numbers['origin']}). Wrong cells are marked.",
+        *([] if numbers["kind"] == "sudoku" else [Plot("task", draw_task(numbers), "Its task.")]),
         Slider(frames),
         Plot("example", draw(numbers, strip, 1.8), "The same example, as one figure."),
     ]
