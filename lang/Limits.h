@@ -18,7 +18,7 @@ constexpr int64_t evaluationDepth = 600;
 /// Expressions evaluated and list items made or read, in each of the two modes.
 constexpr int64_t work = 2'000'000;
 constexpr int64_t listItems = 1'000'000;
-constexpr int64_t nodes = 200'000;
+constexpr int64_t nodes = 50'000;
 /// Printed in one run.
 constexpr int64_t errors = 10;
 constexpr int64_t rank = 8;

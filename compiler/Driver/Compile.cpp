@@ -105,13 +105,13 @@ public:
   Error run(const lang::Program &program) {
     OwningOpRef<ModuleOp> common = importProgram(program, context);
     llvm::json::Object plan = describeProgram(program, *common);
-    const Stage last = lastStage(options.emit), fork = std::min(last, Stage::Differentiated);
+    const Stage last = lastStage(options.emit), fork = std::min(last, Stage::Hoisted);
     if (failed(runPipeline(*common, Stage::Imported, fork, {options.fuse, {}})))
       return passFailure();
-    if (Error error = refuseUnderivable(*common))
-      return error;
-    if (failed(lower(*common, fork, last)))
-      return passFailure();
+    for (Variant &variant : variants)
+      if (options.emit >= Emit::Plan || &variant == &chosen())
+        if (Error error = lower(variant, *common, fork, last))
+          return error;
     if (options.report)
       printReport(*chosen().module, llvm::outs());
     if (options.emit < Emit::Plan)
@@ -137,18 +137,21 @@ private:
   Variant &variant(Target target) { return variants[llvm::to_underlying(target)]; }
   Variant &chosen() { return variant(options.target); }
 
-  LogicalResult lower(ModuleOp common, Stage fork, Stage last) {
-    return success(llvm::all_of(variants, [&](Variant &variant) {
-      if (options.emit < Emit::Plan && &variant != &chosen())
-        return true;
-      variant.module = common.clone();
-      // Parameters and settings are always made on the CPU.
-      if (!variant.machine.vectorUnit())
-        for (StringRef name : {"initialize", "settings"})
-          variant.module->lookupSymbol(name)->erase();
-      return succeeded(runPipeline(*variant.module, fork, last,
-                                   {options.fuse, variant.machine.vectorUnit(), variant.narrow}));
-    }));
+  Error lower(Variant &variant, ModuleOp common, Stage fork, Stage last) {
+    variant.module = common.clone();
+    // Parameters and settings are always made on the CPU.
+    if (!variant.machine.vectorUnit())
+      for (StringRef name : {"initialize", "settings"})
+        variant.module->lookupSymbol(name)->erase();
+    const PipelineOptions pipeline{options.fuse, variant.machine.vectorUnit(), variant.narrow};
+    const Stage differentiated = std::min(last, Stage::Differentiated);
+    if (failed(runPipeline(*variant.module, fork, differentiated, pipeline)))
+      return passFailure();
+    if (Error error = refuseUnderivable(*variant.module))
+      return error;
+    if (failed(runPipeline(*variant.module, differentiated, last, pipeline)))
+      return passFailure();
+    return Error::success();
   }
 
   Error print(raw_ostream &out) {

@@ -38,7 +38,7 @@ static void addStage(PassManager &passes, Stage stage, const PipelineOptions &op
 
   case Stage::Differentiated:
     // Everything that makes code fast comes later, so the backward phases get it as well.
-    add(createDifferentiate());
+    add(createDifferentiate({/*tapeOperands=*/!options.unit}));
     cleanUp();
     if (options.fuse) {
       add(createCollapseSpans());

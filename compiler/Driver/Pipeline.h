@@ -9,7 +9,7 @@
 
 namespace loop {
 
-/// What has been done to the IR, in order. Up to `Differentiated` all targets share it.
+/// What has been done to the IR, in order. Up to `Hoisted` all targets share it.
 enum class Stage { Imported, Hoisted, Differentiated, Fused, Planned, Generated };
 
 struct PipelineOptions {

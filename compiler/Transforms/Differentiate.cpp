@@ -51,9 +51,9 @@ Scope gradientScope(Scope scope) {
 
 class Differentiator {
 public:
-  explicit Differentiator(RoutineOp routine)
-      : routine(routine), builder(routine.getLoc(), routine.getContext()),
-        active(findActiveValues(routine)) {
+  Differentiator(RoutineOp routine, bool tapeOperands)
+      : routine(routine), tapeOperands(tapeOperands),
+        builder(routine.getLoc(), routine.getContext()), active(findActiveValues(routine)) {
     for (BufferOp buffer : llvm::to_vector(routine.getOps<BufferOp>()))
       if (active.contains(buffer))
         gradientBuffers.insert(
@@ -66,7 +66,7 @@ public:
     auto ops = llvm::to_vector(llvm::make_pointer_range(*forward.getBody()));
     builder.setInsertionPointToEnd(routine.phase(backwardOf(forward.getPhase())));
     IRMapping replayed;
-    worthSaving = findWorthSaving(*forward.getBody());
+    worthSaving = findWorthSaving(*forward.getBody(), tapeOperands);
     for (Operation *op : ops)
       if (!isa<StoreOp>(op))
         replay(op, forward.getPhase(), replayed);
@@ -160,6 +160,7 @@ private:
   }
 
   RoutineOp routine;
+  bool tapeOperands;
   ImplicitLocOpBuilder builder;
   DenseSet<Value> active;
   llvm::MapVector<Value, Value> gradientBuffers;
@@ -171,10 +172,11 @@ private:
 };
 
 struct Differentiate : impl::DifferentiateBase<Differentiate> {
+  using DifferentiateBase::DifferentiateBase;
   void runOnOperation() override {
     RoutineOp routine = getOperation();
     if (routine.getDifferentiable()) {
-      Differentiator differentiator(routine);
+      Differentiator differentiator(routine, tapeOperands);
       for (PhaseOp phase : llvm::to_vector(routine.getOps<PhaseOp>()))
         differentiator.addBackwardPhase(phase);
       routine.setDifferentiable(false);

@@ -56,13 +56,18 @@ def Differentiate : Pass<"loop-differentiate", "::loop::RoutineOp"> {
   let summary = "Adds a backward phase for each phase of a differentiable routine";
   let description = [{
     Reverse mode, one phase at a time, so the loop is never unrolled. A store becomes a load of the
-    buffer's gradient and a load becomes an addition to it. The tape holds reductions, draws, and
-    what contractions read and write; other row work is done again. Only values on a path from a
-    parameter or a float input to the loss or a readout get a gradient.
+    buffer's gradient and a load becomes an addition to it. The tape holds reductions, draws,
+    what contractions write, and the ends of long chains such as a residual stream; other row work
+    is done again. Only values on a path from a parameter or a float input to the loss or a readout
+    get a gradient.
 
     Where it would need a second derivative of attention, it marks the routine `underivable`, as
     `row-expand-vjp` does. In every routine, it leaves no `row.surrogate` and no `row.with_gradient`.
   }];
+  let options = [
+    Option<"tapeOperands", "tape-operands", "bool", "false",
+           "Also tape what contractions read, which spares a GPU's registers">,
+  ];
   let dependentDialects = ["::loop::row::RowDialect"];
 }
 

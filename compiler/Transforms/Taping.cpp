@@ -10,19 +10,24 @@ namespace loop {
 namespace {
 
 /// A residual stream is the sum of every branch so far, and would be rebuilt from them all. So what
-/// a norm reads is saved once it would take more values of its own size than this to compute.
+/// a norm or a contraction reads is saved once it would take more values of its own size than this
+/// to compute.
 constexpr size_t maxSources = 3;
 
-/// A contraction's operand is in memory anyway. A maximum finds its element again by equality,
-/// which the same sum, rounded in another kernel, might miss.
-bool isReadFromTape(Value value) {
-  return llvm::any_of(value.getUsers(), [](Operation *user) {
-    if (auto reduce = dyn_cast<row::ReduceOp>(user))
-      return reduce.getKind() == row::Reduction::Max;
+/// Whether `test` holds for an op that reads `value`, as it is or through views.
+bool hasReader(Value value, function_ref<bool(Operation *)> test) {
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
     if (row::isView(user) || isa<row::SurrogateOp, row::WithGradientOp>(user))
-      return isReadFromTape(user->getResult(0));
-    return row::isContraction(user);
+      return hasReader(user->getResult(0), test);
+    return test(user);
   });
+}
+
+/// A maximum finds its element again by equality, which the same sum, rounded in another kernel,
+/// might miss.
+bool isMaximum(Operation *op) {
+  auto reduce = dyn_cast<row::ReduceOp>(op);
+  return reduce && reduce.getKind() == row::Reduction::Max;
 }
 
 bool isCostly(Value value) {
@@ -31,12 +36,12 @@ bool isCostly(Value value) {
   if (isa<row::DrawOp>(op) && llvm::any_of(value.getUses(), row::isMaskOrNoise))
     return false;
   return row::isContraction(op) || isa<row::DotOp, row::ReduceOp, row::DrawOp>(op) ||
-         (row::isRowWork(op) && isReadFromTape(value));
+         (row::isRowWork(op) && hasReader(value, isMaximum));
 }
 
 } // namespace
 
-DenseSet<Value> findWorthSaving(Block &phase) {
+DenseSet<Value> findWorthSaving(Block &phase, bool operands) {
   DenseSet<Value> saved;
   DenseMap<Value, llvm::SmallSetVector<Value, maxSources + 1>> sources;
   for (Operation &op : phase) {
@@ -48,7 +53,9 @@ DenseSet<Value> findWorthSaving(Block &phase) {
             if (own.size() <= maxSources)
               own.insert(source);
       bool feedsNorm = llvm::any_of(result.getUsers(), llvm::IsaPred<row::DotOp, row::ReduceOp>);
-      if (isCostly(result) || (row::isRowWork(&op) && feedsNorm && own.size() > maxSources))
+      bool isOperand = hasReader(result, row::isContraction);
+      bool endsLongChain = (feedsNorm || isOperand) && own.size() > maxSources;
+      if (isCostly(result) || (row::isRowWork(&op) && (endsLongChain || (isOperand && operands))))
         saved.insert(result);
       if (saved.contains(result) || own.empty()) {
         own.clear();

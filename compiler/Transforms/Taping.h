@@ -6,6 +6,7 @@
 
 namespace loop {
 
-llvm::DenseSet<mlir::Value> findWorthSaving(mlir::Block &phase);
+/// With `operands`, all that contractions read is among them.
+llvm::DenseSet<mlir::Value> findWorthSaving(mlir::Block &phase, bool operands);
 
 } // namespace loop

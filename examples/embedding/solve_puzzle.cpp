@@ -1,6 +1,8 @@
 // Solves one Sudoku with a trained solver:
 //
-//   solve_puzzle sudoku.so RUN 003020600900305001001806400008102900700000008006708200002609500800203009005010300
+//   solve_puzzle sudoku.so RUN PUZZLE
+//
+// PUZZLE is 81 characters, row by row, with 0 or . for a blank.
 #include <loop/Solver.h>
 
 #include <ATen/ops/tensor.h>
@@ -27,7 +29,8 @@ int main(int argc, char **argv) {
     const at::Tensor digits = result.readouts.at("logits")[0].argmax(-1).sub(1).clamp_min(0);
     for (int64_t cell = 0; cell < digits.size(0); ++cell)
       std::cout << digits[cell].item<int64_t>();
-    std::cout << '\n' << solver.statuses()[result.status[0].item<int64_t>()] << " after "
+    std::cout << '\n'
+              << solver.statuses()[result.status[0].item<int64_t>()] << " after "
               << result.iterations[0].item<int64_t>() << " iterations\n";
   } catch (const std::exception &error) {
     std::cerr << "error: " << error.what() << '\n';

@@ -2,6 +2,7 @@
 
 #include "runtime/exec/Threads.h"
 
+#include <set>
 #include <utility>
 
 namespace loop::runtime {
@@ -9,7 +10,27 @@ namespace loop::runtime {
 Backward::Backward(Executor &executor) : executor_(executor) {
   const Routine &routine = executor.routine();
   for (int worker = 0; worker < executor.team().size(); ++worker)
-    workers_.push_back({Adjoints(routine), Arena(routine.arenaBytes[Scope::SharedGradient])});
+    workers_.push_back({Adjoints(routine),
+                        Arena(routine.arenaBytes[Scope::SharedGradient], /*zeroed=*/worker == 0)});
+  std::set<size_t> used;
+  for (Phase phase : {Phase::AdmitBackward, Phase::StepBackward, Phase::ReadoutBackward})
+    for (const Command &command : routine.phases[phase])
+      used.insert(command.buffers.begin(), command.buffers.end());
+  for (size_t index : used)
+    if (routine.buffers[index].scope == Scope::SharedGradient)
+      sums_.push_back(&routine.buffers[index]);
+}
+
+std::span<float> Backward::sumOf(int worker, const Buffer &buffer) const {
+  return workers_[worker].sharedGradient.floats().subspan(buffer.offset / sizeof(float),
+                                                          buffer.elements());
+}
+
+void Backward::clearSums(int worker) {
+  if (worker == 0)
+    return workers_[0].sharedGradient.clear();
+  for (const Buffer *buffer : sums_)
+    std::ranges::fill(sumOf(worker, *buffer), 0);
 }
 
 void Backward::run(int64_t rows, const TapedSlot &tapedSlot, ExampleGradients &gradients) {
@@ -20,7 +41,7 @@ void Backward::run(int64_t rows, const TapedSlot &tapedSlot, ExampleGradients &g
     Slot &slot = tapedSlot(row, worker);
     auto &[adjoints, sharedGradient, stale] = workers_[worker.index()];
     if (std::exchange(stale, false))
-      sharedGradient.clear();
+      clearSums(worker.index());
     Frame frame;
     frame.bind(Scope::SlotGradient, adjoints.slot);
     adjoints.slot.clear();
@@ -35,15 +56,17 @@ void Backward::run(int64_t rows, const TapedSlot &tapedSlot, ExampleGradients &g
 
 void Backward::sumSharedGradients(int workers) {
   constexpr int64_t grain = 1 << 14;
-  std::span<float> total = workers_[0].sharedGradient.floats();
-  parallelFor(std::ssize(total), grain, [&](int64_t begin, int64_t end) {
-    for (int worker = 1; worker < workers; ++worker) {
-      std::span<const float> part = workers_[worker].sharedGradient.floats();
+  for (const Buffer *buffer : sums_) {
+    std::span<float> total = sumOf(0, *buffer);
+    parallelFor(std::ssize(total), grain, [&](int64_t begin, int64_t end) {
+      for (int worker = 1; worker < workers; ++worker) {
+        std::span<const float> part = sumOf(worker, *buffer);
 #pragma omp simd
-      for (int64_t index = begin; index < end; ++index)
-        total[index] += part[index];
-    }
-  });
+        for (int64_t index = begin; index < end; ++index)
+          total[index] += part[index];
+      }
+    });
+  }
 }
 
 Frame Backward::summedFrame() const {

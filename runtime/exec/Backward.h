@@ -25,11 +25,15 @@ private:
     bool stale = false; ///< Whether `sharedGradient` is still from the last run.
   };
 
+  std::span<float> sumOf(int worker, const Buffer &buffer) const;
+  void clearSums(int worker);
   void sumSharedGradients(int workers);
   Frame summedFrame() const;
 
   Executor &executor_;
   std::vector<PerWorker> workers_;
+  /// The gradients that examples add to. Only the first worker touches the memory of any other.
+  std::vector<const Buffer *> sums_;
 };
 
 } // namespace loop::runtime

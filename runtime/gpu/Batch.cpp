@@ -171,7 +171,8 @@ void Batch::download(std::span<Table *const> tables, const std::vector<int64_t> 
 float *gradientIn(const at::Tensor &sharedGradients, const Routine &routine,
                   const std::string &name) {
   const Buffer *buffer = routine.find(Role::ParameterGradient, name);
-  return buffer ? sharedGradients.data_ptr<float>() + buffer->offset / sizeof(float) : nullptr;
+  auto *arena = static_cast<std::byte *>(sharedGradients.data_ptr());
+  return buffer ? reinterpret_cast<float *>(arena + buffer->offset) : nullptr;
 }
 
 float *Batch::parameterGradient(const std::string &name) const {

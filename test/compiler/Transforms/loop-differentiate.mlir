@@ -1,4 +1,5 @@
 // RUN: loop-opt %s --loop-differentiate --cse --canonicalize | FileCheck %s --implicit-check-not=surrogate
+// RUN: loop-opt %s --loop-differentiate=tape-operands --cse --canonicalize | FileCheck %s --check-prefix=TAPED
 
 !rows = tensor<3x4xf32>
 !square = tensor<4x4xf32>
@@ -77,5 +78,28 @@ loop.routine @twin differentiable {
     %y = row.surrogate %value like %twin : tensor<4xf32>
     %most = row.reduce %y by max : tensor<4xf32> to tensor<f32>
     loop.store %most, %loss : tensor<f32>
+  }
+}
+
+// What a matmul reads is computed again, unless the option is given.
+// CHECK-LABEL: @operand
+// CHECK: loop.phase readout_backward
+// CHECK: row.map exp
+// TAPED-LABEL: @operand
+// TAPED: %[[X:.*]] = row.map exp
+// TAPED: loop.store %[[X]]
+// TAPED: loop.phase readout_backward
+// TAPED-NOT: row.map exp
+loop.routine @operand differentiable {
+  %weight = loop.buffer parameter "w" in parameter : memref<4x4xf32>
+  %in = loop.buffer input "x" in slot : memref<3x4xf32>
+  %loss = loop.buffer loss "loss" in slot : memref<f32>
+  loop.phase readout {
+    %x = loop.load %in : !rows
+    %w = loop.load %weight : !square
+    %y = row.map exp %x : (!rows) -> !rows
+    %product = row.matmul %y, %w : (!rows, !square) -> !rows
+    %sum = row.reduce %product by sum : !rows to tensor<f32>
+    loop.store %sum, %loss : tensor<f32>
   }
 }
