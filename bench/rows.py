@@ -92,7 +92,6 @@ TRM_SMALL = small(
 TRM = published("trm-published", "trm_sudoku", TrmSizes(mixer=True))
 TRM_MAZE = published("trm-maze", "trm_maze", TrmSizes(**MAZES, low_cycles=4))
 
-# A published UFM step is 24 iterations, and a TRM iteration 21 passes, so their batches are small.
 CPU_ROWS = [
     *rows(DEMO, iterate=[1, 64, 512], train=[16]),
     *rows(SFPRM_ODD, iterate=[1, 64], train=[16]),
@@ -102,10 +101,10 @@ CPU_ROWS = [
     *rows(FPRM_ODD, iterate=[64]),
     *rows(FPRM, iterate=[1, 16], train=[16]),
     *rows(UFM_SMALL, iterate=[1, 64], train=[16]),
-    *rows(UFM, iterate=[1, 16], train=[4]),
+    *rows(UFM, iterate=[1, 16], train=[4, 16]),
     *rows(UFM_MAZE, iterate=[1]),
     *rows(TRM_SMALL, iterate=[1, 64], train=[16]),
-    *rows(TRM, iterate=[1], train=[4]),
+    *rows(TRM, iterate=[1, 16], train=[4, 16]),
     *rows(TRM_MAZE, iterate=[1]),
 ]
 # Even in f32, SFPRM's tape is at most about 53 GiB for either rival at these batches.
