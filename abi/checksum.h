@@ -22,13 +22,10 @@ inline uint64_t checksum(std::string_view bytes, uint64_t sum = 0) {
   return sum;
 }
 
-constexpr std::string_view sealTag = "loop sum";
-constexpr size_t sealBytes = sealTag.size() + sizeof(uint64_t);
-
 /// What follows a shared object in a library's file.
 inline std::string sealOf(std::string_view object) {
   const uint64_t sum = checksum(object);
-  return std::string(sealTag).append(reinterpret_cast<const char *>(&sum), sizeof sum);
+  return std::string("loop sum").append(reinterpret_cast<const char *>(&sum), sizeof sum);
 }
 
 } // namespace loop::abi

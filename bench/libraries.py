@@ -14,7 +14,6 @@ from bench.commands import output_of
 from bench.config import Transformer
 
 ROOT = Path(__file__).resolve().parent.parent
-STDLIB_SFPRM = ROOT / "stdlib/sfprm.loop"
 BUILDS = {"unfused": ["--no-fuse"], "fused": []}
 
 

@@ -21,7 +21,7 @@ PAGE = ROOT / "docs/errors.md"
 ENTRY = re.compile(r"^(?:### .*\n\n)?```diff\n((?s:.*?))```\n(?:\n```text\n(?s:.*?)```\n)?", re.M)
 MESSAGE = re.compile(r"(?:error|warning): (.*)")
 CAPS = "ulimit -t 20; ulimit -d 4000000"  # Seconds of CPU time, and KiB of memory.
-OLD_LIBRARY = b"the library from before"
+OLD_LIBRARY = b"\x7fELF, the library from before"
 
 STRING = r'(?:"(?:[^"\\]|\\.)*"\s*)+'
 # The calls that make a message.

@@ -4,6 +4,7 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/WithColor.h"
@@ -112,6 +113,15 @@ Error writeDepfile(const loop::lang::Program &program) {
   });
 }
 
+/// A library replaces only a library, and a printed stage never does.
+bool holdsSomethingElse(const std::string &path) {
+  if (path == "-" || !sys::fs::is_regular_file(path))
+    return false;
+  auto file = MemoryBuffer::getFile(path);
+  return file && (*file)->getBufferSize() > 0 &&
+         (*file)->getBuffer().starts_with("\177ELF") != (emit == Emit::Library);
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -143,6 +153,8 @@ int main(int argc, char **argv) {
     return fail("writing " + output + " would overwrite source; usage: loopc FILE.loop -o LIB.so");
   if (sys::fs::is_directory(output))
     return fail("-o takes the name of a file, but " + output + " is a folder");
+  if (holdsSomethingElse(output))
+    return fail(output + " holds another kind of file; choose another name, or remove it");
   if (sys::path::extension(depfile).equals_insensitive(".loop"))
     return fail("writing " + depfile + " would overwrite source; --depfile takes a path to write");
 

@@ -24,7 +24,12 @@ static std::string keepLines(const fs::path &path, int64_t count) {
   std::ifstream in(path);
   uintmax_t bytes = 0;
   std::string last;
-  for (std::string line; count > 0 && std::getline(in, line) && !in.eof(); --count) {
+  for (std::string line; count > 0 && std::getline(in, line); --count) {
+    if (in.eof()) { // A write was cut short, or an editor dropped the last newline.
+      if (!line.ends_with('}'))
+        break;
+      std::ofstream(path, std::ios::app) << '\n';
+    }
     bytes += line.size() + 1;
     last = line;
   }

@@ -3,6 +3,8 @@
 #include "runtime/checkpoint/Format.h"
 #include "runtime/support/Error.h"
 
+#include <cmath>
+
 namespace loop::runtime {
 namespace fs = std::filesystem;
 namespace {
@@ -82,6 +84,9 @@ LoadedWeights loadWeights(fs::path path, Model &model, const std::string &scored
   } catch (const std::runtime_error &error) {
     fail("{} does not fit solver '{}': {}", path.string(), model.plan().solver, error.what());
   }
+  for (const auto &[name, parameter] : model.namedParameters())
+    if (parameter.requires_grad() && !std::isfinite(parameter.detach().sum().item<float>()))
+      fail("{}: parameter '{}' is not finite", path.string(), name);
   std::ranges::move(inheritOptions(under(assignedPrefix, file.metadata), model),
                     std::back_inserter(notes));
   const Recipe trainedSizes = under(recipePrefix + "size ", file.metadata);

@@ -14,7 +14,12 @@ constexpr size_t significantDigits = 17;
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
 bool isCell(char c) { return isDigit(c) || c == '.'; }
-bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c & 0x80); }
+/// Of any script. U+0080 to U+00BF and U+2000 to U+2FFF are punctuation, lines and shapes.
+bool isLetter(std::string_view character) {
+  const char c = character[0];
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+         ((c & 0x80) && c != '\xC2' && c != '\xE2');
+}
 
 bool isAllCells(std::string_view text) { return std::ranges::all_of(text, isCell); }
 
@@ -104,7 +109,21 @@ std::string cellsOf(std::string_view line) {
 }
 
 bool isDecoration(std::string_view line) {
-  return line.find_first_not_of(" \t,;\"-+=*|`") == std::string_view::npos;
+  const size_t other = line.find_first_not_of(" \t,;\"-+=*|`");
+  if (other == std::string_view::npos)
+    return true;
+  const std::string_view rest = line.substr(other);
+  return rest.starts_with('\xE2') && std::ranges::all_of(splitCharacters(rest), [](auto character) {
+           return character == " " || (character >= "\u2500" && character <= "\u257F");
+         });
+}
+
+bool hasWords(std::string_view line, std::string_view cellLetters) {
+  Fields letters = splitCharacters(line);
+  std::erase_if(letters, [&](auto character) {
+    return !isLetter(character) || cellLetters.find(character) != std::string_view::npos;
+  });
+  return std::ranges::adjacent_find(letters, std::not_equal_to{}) != letters.end();
 }
 
 bool isTitle(std::string_view line) {
@@ -116,7 +135,7 @@ bool isTitle(std::string_view line) {
   auto isDamagedWord = [](auto word) {
     return resemblesBoard(word) || countCells(word) > longestNumber;
   };
-  return std::ranges::count_if(line, isLetter) >= 2 && countCells(line) <= boardCells / 2 &&
+  return hasWords(line) && countCells(line) <= boardCells / 2 &&
          std::ranges::none_of(splitFields(line, tableDelimiters), isDamagedField) &&
          std::ranges::none_of(wordsOf(line), isDamagedWord);
 }

@@ -25,6 +25,9 @@ std::string cellsOf(std::string_view line);
 /// Whether a line is empty or only rules off a grid.
 bool isDecoration(std::string_view line);
 
+/// Whether a line has two different letters, besides any that are cells. One alone may be a blank.
+bool hasWords(std::string_view line, std::string_view cellLetters = "");
+
 /// Whether a line is words with nothing that could be the remains of a puzzle.
 bool isTitle(std::string_view line);
 

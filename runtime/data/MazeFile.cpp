@@ -28,13 +28,24 @@ bool resemblesMaze(std::string_view text) {
 /// A # is also a wall, so a comment has no field that could be a maze, however damaged.
 bool isMazeComment(std::string_view line, const Fields &fields) {
   auto couldBeMaze = [](std::string_view field) {
-    return resemblesMaze(field) ||
-           (field.size() > maxMazeSide && std::ranges::count(field, char{Wall}) > 1);
+    const bool isRule = field.find_first_not_of("# -=") == field.npos;
+    const bool isText = field.size() <= maxMazeSide && (isRule || hasWords(field, "SGo"));
+    return resemblesMaze(field) || (std::ranges::count(field, char{Wall}) > 1 && !isText);
   };
   return std::ranges::none_of(fields, couldBeMaze) && isComment(line);
 }
 
 bool hasPath(std::string_view grid) { return grid.find(Path) != grid.npos; }
+
+/// As in text that was copied from a web page.
+std::string withPlainSpaces(std::string_view line) {
+  if (line.find("\u00A0") == line.npos)
+    return std::string(line);
+  std::string plain;
+  for (std::string_view character : splitCharacters(line))
+    plain += character == "\u00A0" ? " " : character;
+  return plain;
+}
 
 std::string toGrid(std::string_view text) {
   std::string grid(text);
@@ -49,7 +60,7 @@ public:
   std::vector<Maze> readAll() && {
     try {
       while (lines.advance())
-        readLine(lines.verbatim());
+        readLine(withPlainSpaces(lines.verbatim()));
       closeDrawing();
       if (mazes.empty())
         throw BadLine("the file ends with no maze");
@@ -81,7 +92,8 @@ private:
 
   /// Any number may head the file, but later only one may come between two mazes.
   void skipTitle(std::string_view line) {
-    if (!isTitle(line) || (!mazes.empty() && std::exchange(isUnderTitle, true)))
+    if (!isTitle(line) || !hasWords(line, "SGo") ||
+        (!mazes.empty() && std::exchange(isUnderTitle, true)))
       throw BadLine(fmt::format("expected a maze of '#', ' ', 'S' and 'G', but found {:?}; if this "
                                 "is a comment, start it with #",
                                 line.substr(0, 40)));
@@ -96,7 +108,11 @@ private:
   }
 
   void readListRow(Fields fields) {
-    std::erase_if(fields, [](std::string_view field) { return !resemblesCells(field); });
+    // A field that is as long as a maze is a grid too, whatever it is written in.
+    const size_t cells = std::ranges::find_if(fields, resemblesCells)->size();
+    std::erase_if(fields, [&](std::string_view field) {
+      return !resemblesCells(field) && (field.size() != cells || hasWords(field, "SGo"));
+    });
     if (fields.size() > 2)
       throw BadLine(fmt::format("the row has {} grids; add a header that names the 'question' and "
                                 "'answer' columns",
@@ -131,9 +147,18 @@ private:
   void closeDrawing() {
     std::vector<std::string> rows = std::exchange(drawing, {});
     const size_t side = rows.size(), columns = std::exchange(width, 0);
-    const bool isRule = side == 1 && !resemblesMaze(rows[0]);
+    const bool isRule = side == 1 && !resemblesMaze(rows[0]) &&
+                        (mazes.empty() || columns * columns != mazes[0].question.size());
     if (isRule || std::ranges::all_of(rows, isBlank))
       return;
+    // A maze has only one start, so these are small mazes, each on a line.
+    if (std::ranges::all_of(rows, [](std::string_view row) {
+          return row.find(Start) != row.npos && row.find(Goal) != row.npos;
+        })) {
+      for (size_t row = 0; row < side; ++row)
+        addDrawn(rows[row], drawingLine + row);
+      return;
+    }
     auto overruns = [&](std::string_view row) {
       return row.find_first_not_of(' ', side) != row.npos;
     };
@@ -146,9 +171,13 @@ private:
       row.resize(side, Free); // An editor may have trimmed spaces from its end, or added some.
       grid += row;
     }
+    addDrawn(grid, drawingLine);
+  }
+
+  void addDrawn(std::string grid, size_t line) {
     const std::string answer = hasPath(grid) ? grid : "";
     std::ranges::replace(grid, char{Path}, char{Free});
-    add(grid, answer, drawingLine);
+    add(grid, answer, line);
   }
 
   void add(std::string_view question, std::string_view answer, size_t line) {
@@ -188,7 +217,8 @@ bool holdsMazes(std::istream &in) {
   bool found = false;
   try {
     while (lines.number() < linesToSee && lines.advance()) {
-      const Fields fields = splitVerbatim(lines.verbatim(), tableDelimiters);
+      const std::string line = withPlainSpaces(lines.verbatim());
+      const Fields fields = splitVerbatim(line, tableDelimiters);
       if (std::ranges::any_of(fields, resemblesMaze))
         found = true;
       else if (std::ranges::none_of(fields, resemblesCells) &&

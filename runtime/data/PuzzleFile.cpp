@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fmt/format.h>
+#include <utility>
 
 namespace loop::data {
 namespace {
@@ -52,9 +53,14 @@ private:
     if (puzzles.empty() && cells == "9") // The size of the grid that follows.
       return;
     header = parseHeader(line);
-    if (header || (!listHasSolutions.has_value() && isTitle(line)))
-      return;
-    readListRow(line);
+    if (!header && !skipTitle(line))
+      readListRow(line);
+  }
+
+  /// Any number may head the file, but later only one may come between two grids.
+  bool skipTitle(std::string_view line) {
+    return !listHasSolutions.has_value() && isTitle(line) &&
+           (puzzles.empty() || !std::exchange(isUnderTitle, true));
   }
 
   void readTableRow(std::string_view line) {
@@ -136,6 +142,7 @@ private:
         throw BadLine("the solution is wrong: " + *violation);
     }
     puzzles.emplace_back(puzzle);
+    isUnderTitle = false;
   }
 
   LineReader lines;
@@ -145,6 +152,7 @@ private:
   std::optional<bool> listHasSolutions; ///< Empty until the first row of a list.
   std::string grid;                     ///< The cells so far of a grid that is not yet whole.
   size_t gridLine = 0;
+  bool isUnderTitle = false;
 };
 
 } // namespace

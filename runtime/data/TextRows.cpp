@@ -151,4 +151,16 @@ Fields splitWords(std::string_view text, std::string_view separators) {
   return words;
 }
 
+Fields splitCharacters(std::string_view text) {
+  Fields characters;
+  while (!text.empty()) {
+    size_t size = 1;
+    while (size < text.size() && (text[size] & 0xC0) == 0x80)
+      ++size;
+    characters.push_back(text.substr(0, size));
+    text.remove_prefix(size);
+  }
+  return characters;
+}
+
 } // namespace loop::data

@@ -64,4 +64,7 @@ Fields splitVerbatim(std::string_view line, std::string_view delimiters);
 /// The runs of characters between any of `separators`.
 Fields splitWords(std::string_view text, std::string_view separators);
 
+/// The bytes of each character of UTF-8.
+Fields splitCharacters(std::string_view text);
+
 } // namespace loop::data

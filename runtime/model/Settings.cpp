@@ -20,6 +20,7 @@ static bool isAveragingRate(std::string_view name) {
 
 Settings::Settings(std::map<std::string, double> values) : values_(std::move(values)) {
   constexpr int32_t maxCount = std::numeric_limits<int32_t>::max();
+  constexpr double scheduleRounding = 1e-6; // One that decays to 0 may end just below it.
   for (const auto &[name, value] : values_) {
     if (!std::isfinite(value))
       fail("'{}' must be finite, not {}", name, value);
@@ -28,6 +29,8 @@ Settings::Settings(std::map<std::string, double> values) : values_(std::move(val
       fail("'{}' must be a whole number from {} to {}, not {:g}", name, least, maxCount, value);
     if (name == "clip" && value < 0)
       fail("'clip' must be positive, or 0 for no clipping, not {:g}", value);
+    if (name.ends_with(".lr") && value < -scheduleRounding)
+      fail("'{}' must not be negative, but is {:g}", name, value);
     if (isAveragingRate(name) && (value < 0 || value >= 1))
       fail("'{}' must be at least 0 and below 1, not {:g}", name, value);
   }

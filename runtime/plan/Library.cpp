@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <optional>
 
 namespace loop::runtime {
 
@@ -48,21 +49,26 @@ private:
   void *handle_ = nullptr;
 };
 
-/// dlopen crashes on a truncated file. Linkers write the section headers last, which shows one.
-static bool isWhole(std::string_view bytes) {
+/// What follows the section headers, which linkers write last; none if the file ends before they
+/// do.
+static std::optional<std::string_view> tailOf(std::string_view bytes) {
   Elf64_Ehdr header;
   if (bytes.size() < sizeof header)
-    return false;
+    return std::nullopt;
   std::memcpy(&header, bytes.data(), sizeof header);
-  return header.e_shoff <= bytes.size() &&
-         size_t{header.e_shnum} * header.e_shentsize <= bytes.size() - header.e_shoff;
+  const size_t tableBytes = size_t{header.e_shnum} * header.e_shentsize;
+  if (header.e_shoff > bytes.size() || tableBytes > bytes.size() - header.e_shoff)
+    return std::nullopt;
+  return bytes.substr(header.e_shoff + tableBytes);
 }
 
-/// Tools such as `strip` remove the seal, so a library need not have one.
-static bool isSealBroken(std::string_view bytes) {
-  const std::string_view object = bytes.substr(0, bytes.size() - abi::sealBytes),
-                         seal = bytes.substr(object.size());
-  return seal.starts_with(abi::sealTag) && seal != abi::sealOf(object);
+/// dlopen crashes on a damaged file. Tools such as `strip` remove the seal, and leave no tail.
+static void requireIntact(const std::string &name, std::string_view bytes) {
+  const std::optional<std::string_view> tail = tailOf(bytes);
+  if (!tail)
+    fail("{} is truncated; compile it again", name);
+  if (!tail->empty() && *tail != abi::sealOf(bytes.substr(0, bytes.size() - tail->size())))
+    fail("{} has changed since loopc wrote it; compile it again", name);
 }
 
 Library::Library(const std::filesystem::path &path) : image_(std::make_unique<Image>()) {
@@ -72,10 +78,7 @@ Library::Library(const std::filesystem::path &path) : image_(std::make_unique<Im
          path.stem().string());
   if (!bytes.starts_with(ELFMAG))
     fail("{} is not a library that loopc wrote", name);
-  if (!isWhole(bytes))
-    fail("{} is truncated; compile it again", name);
-  if (isSealBroken(bytes))
-    fail("{} has changed since loopc wrote it; compile it again", name);
+  requireIntact(name, bytes);
   if (!image_->load(bytes))
     fail("cannot load {}: {}", name, dlerror());
 

@@ -108,6 +108,17 @@ TEST(MazeFile, NamesTheLineAndTheCause) {
   expectRefusal("question,answer\n", 1, "no maze");
 }
 
+TEST(MazeFile, SkipsNoMazeInAnotherNotation) {
+  const std::string first = "S.#\n...\n#.G\n\n";
+  expectRefusal(first + "S_\u2588\n___\n\u2588_G\n", 5, "expected a maze");
+  expectRefusal(first + "#_#\nS_G\n#_#\n", 5, "expected a maze");
+  expectRefusal(first + "#.#", 5, "1 rows and 3 columns");
+  expectRefusal("S_#___#_G\nS.#...#.G\n", 1, "expected a maze");
+  expectRefusal("S.#...#.G,S*#.*.#*G\n", 1, "the answer is wrong");
+  EXPECT_EQ(read(first + "S\u00A0#\n\u00A0\u00A0\u00A0\n#\u00A0G\n").at(1).question, "S #   # G");
+  EXPECT_EQ(read("Mazes\n\u2500\u2500\nS.#...#.G\nG.#...#.S\n").at(1).line, 4);
+}
+
 TEST(MazeFile, IsNotSudoku) {
   EXPECT_FALSE(isRecognised("#S\n#########\n.........\n..3.2.6..\n"));
   EXPECT_FALSE(isRecognised("puzzle,solution\n" + std::string(81, '.') + ",\n"));

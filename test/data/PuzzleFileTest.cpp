@@ -163,6 +163,16 @@ TEST(PuzzleFile, TakesNoDamagedRowForATitleOrComment) {
     expectRefusal(row + "\n$q\n", 1, "");
 }
 
+TEST(PuzzleFile, TakesNoGridInAnotherNotationForTitles) {
+  const std::string grid = drawGrid(samples[0].givens);
+  for (const std::string row :
+       {"x816xx9xx\n", "O O 3 | O 2 O | 6 O O\n", "\u00B7\u00B73\u25022\n"}) {
+    expectRefusal(row + grid, 1, "");
+    expectRefusal(grid + row, 10, "");
+  }
+  expectRefusal(grid + "ab3c2d6ef\n9gh3i5jk1\n", 11, "");
+}
+
 TEST(PuzzleFile, RefusesBadRowsWithTheirCause) {
   std::string puzzle = expand("$p"), grid = drawGrid(samples[0].givens);
   expectRefusal("puzzle,solution\n$p,$s\n$q\n", 3, "only 1 of the header's 2 fields");

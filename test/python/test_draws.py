@@ -7,11 +7,11 @@ import pytest
 import torch
 from looplang import _runtime as runtime
 from parity.comparison import Tensors
-from support.programs import Compile
+from support.programs import STDLIB_SFPRM, Compile
 from torch import Tensor
 
 from bench.config import Sizes
-from bench.libraries import STDLIB_SFPRM, size_flags
+from bench.libraries import size_flags
 
 EXAMPLES = 4
 INPUTS = {"x": torch.zeros(EXAMPLES)}

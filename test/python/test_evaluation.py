@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+import looplang
 import pytest
+from safetensors.torch import save_file
 from support.commands import PUZZLES, Run, small_run
 from support.programs import Compile
 
@@ -103,6 +105,21 @@ def test_altered_library_or_checkpoint_is_refused(share: float, run: Run, tmp_pa
     assert "has changed since loopc wrote it" in output
     damaged = run._replace(weights=altered(run.weights / "checkpoint.safetensors"))
     assert "not a valid safetensors file" in damaged.command("solve", run.data, status=1)
+
+
+def test_library_with_a_damaged_end_is_refused(run: Run, tmp_path: Path) -> None:
+    whole, damaged = run.library.read_bytes(), run._replace(library=tmp_path / "damaged.so")
+    for contents in (whole[:-1], whole + b"\n", whole[: len(whole) // 2].ljust(len(whole), b"\0")):
+        damaged.library.write_bytes(contents)
+        assert "has changed since loopc wrote it" in damaged.command("solve", run.data, status=1)
+
+
+def test_weights_that_are_not_finite_are_refused(run: Run, tmp_path: Path) -> None:
+    weights = dict(looplang.load(run.library).state_dict())
+    weights["embed.tokens"][0, 0] = float("nan")
+    save_file(weights, tmp_path / "nan.safetensors")
+    output = run._replace(weights=tmp_path / "nan.safetensors").command("solve", run.data, status=1)
+    assert "parameter 'embed.tokens' is not finite" in output
 
 
 def test_interval_is_wilsons(run: Run, library: Compile, tmp_path: Path) -> None:

@@ -13,10 +13,10 @@ import simulator
 import torch
 from looplang import _runtime as runtime
 from parity.comparison import Tensors, Tolerance, compare, in_folder
-from support.programs import Compile, pull_back, require
+from support.programs import STDLIB_SFPRM, Compile, pull_back, require
 
 from bench.config import Sizes
-from bench.libraries import STDLIB_SFPRM, size_flags
+from bench.libraries import size_flags
 from bench.training import random_batch, random_points
 
 # Only the first has the wide accesses and the head width of the fused attention kernels.

@@ -182,6 +182,15 @@ def test_unfinished_validation_is_redone(cut: str, run: Run) -> None:
     assert "nothing to do" in run.train(*flags)
 
 
+def test_last_line_without_its_newline_is_kept(run: Run) -> None:
+    run.train()
+    path = run.weights / "metrics.jsonl"
+    whole = path.read_text()
+    path.write_text(whole.rstrip())
+    run.train()
+    assert path.read_text() == whole
+
+
 COLLAPSING = """
 solver collapsing {
   input tokens: token[81]

@@ -85,6 +85,14 @@ def test_refusals(flags: list[str], message: str, trace, tmp_path: Path) -> None
     assert not (tmp_path / "trace.npz").exists()
 
 
+def test_bad_starts(trace, data: Path, tmp_path: Path) -> None:
+    np.save(tmp_path / "huge.npy", np.full(3, 1e300))
+    (tmp_path / "torn.npy").write_bytes((tmp_path / "huge.npy").read_bytes().replace(b"}", b"("))
+    causes = {"huge.npy": "not finite", "torn.npy": "not an array", data: "not an .npy file"}
+    for name, cause in causes.items():
+        assert cause in trace("--record", "z", "--start", f"z={tmp_path / name}", status=1)
+
+
 def test_data_is_not_overwritten(trace, data: Path) -> None:
     assert "would overwrite" in trace("--record", "z", "--out", data, status=1)
     assert np.array_equal(np.load(data)["x"], X)

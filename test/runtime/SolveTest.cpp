@@ -49,6 +49,7 @@ TEST_F(ModelTest, SetsOptionsAndSettings) {
   EXPECT_ERROR(model.set("cap", 2.5), "whole number");
   EXPECT_ERROR(model.set("segment_length", 0), "whole number");
   EXPECT_ERROR(model.set("ema", 1), "below 1");
+  EXPECT_ERROR(model.set("optimizer.0.lr", -0.01), "negative");
   EXPECT_EQ(model.settings().count("cap"), 7);
 }
 

@@ -11,10 +11,12 @@ from looplang import _runtime as runtime
 from parity.comparison import Check, Tensors, Tolerance, compare, in_folder
 from torch import Tensor
 
+from bench.libraries import ROOT
 from support.semantics import evaluate
 
 type Compile = Callable[..., Path]
 
+STDLIB_SFPRM = ROOT / "stdlib/sfprm.loop"
 NUMBERED = re.compile(r"(.*)_(\d+)(\..*|)")
 
 

@@ -3,6 +3,7 @@
 import argparse
 import math
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import torch
@@ -23,6 +24,8 @@ def read_start(subject: Subject, state: str, source: str, first: int, indices: l
     shape = subject.state_shapes[state]
     if not source.lower().endswith(".npy"):
         name = source.removeprefix("-")
+        if name not in subject.shapes and Path(source).is_file():
+            raise ValueError(f"{source} is not an .npy file; write the start with numpy.save")
         subject.require_values([name])
         if subject.shapes[name] != shape:
             raise ValueError(f"'{name}' is {subject.shapes[name]}, but '{state}' is {shape}")
@@ -30,7 +33,7 @@ def read_start(subject: Subject, state: str, source: str, first: int, indices: l
 
     try:
         stored = np.lib.format.open_memmap(source, mode="r")
-    except (EOFError, ValueError) as error:
+    except (EOFError, SyntaxError, TokenError, ValueError) as error:
         raise ValueError(f"{source} is not an array that numpy.save wrote: {error}") from None
     whole = [len(subject.indices), *shape]
     if list(stored.shape) not in (shape, whole) or stored.dtype.kind not in "fiub":
@@ -38,7 +41,11 @@ def read_start(subject: Subject, state: str, source: str, first: int, indices: l
             f"{source} is {stored.dtype}{list(stored.shape)}, "
             f"but '{state}' takes real numbers of shape {shape} or {whole}"
         )
-    return torch.tensor(np.broadcast_to(stored, whole)[first : first + len(indices)].astype("f4"))
+    rows = np.broadcast_to(stored, whole)[first : first + len(indices)]
+    start = torch.tensor(rows.astype("f8")).float()
+    if not start.isfinite().all():
+        raise ValueError(f"{source} holds a number that is not finite as an f32")
+    return start
 
 
 def check_size(subject: Subject, names: list[str], length: int) -> None:

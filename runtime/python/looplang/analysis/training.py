@@ -28,7 +28,7 @@ def measure(subject: Subject) -> Numbers:
                 if line.endswith("\n"):  # A run that is under way may have written half a line.
                     raise Inapplicable(f"{log}:{number} is not a step's metrics.") from None
     if not series:
-        raise Inapplicable(f"{log} is empty.")
+        raise Inapplicable(f"{log} has no metrics that are numbers.")
     return {name: thinned(np.array(points)) for name, points in series.items()}
 
 
