@@ -31,6 +31,9 @@ add_library(LoopPasses STATIC
   Codegen/Cpu/Product.cpp
   Codegen/Cpu/Rows.cpp
   Codegen/Cuda/GenerateCuda.cpp
+  Codegen/Cuda/Layout.cpp
+  Codegen/Cuda/Rows.cpp
+  Codegen/Cuda/Threads.cpp
   Codegen/Emitter.cpp
   Codegen/Functions.cpp
   Codegen/KernelFunction.cpp

@@ -90,15 +90,16 @@ Value Emitter::load(Value address, int64_t count, int64_t lanes) {
   return LLVM::LoadOp::create(*this, floats(lanes), address, alignmentOf(floats(lanes)));
 }
 
-Value Emitter::loadInput(Value address, Type stored, int64_t count) {
+Value Emitter::loadInput(Value address, Type stored, int64_t count, Value valid) {
   if (count < lanesFor(count))
-    return load(address, count);
+    return zeroUnless(valid, load(address, count));
   auto type = stored.isBF16() ? VectorType::get(count, stored) : floats(count);
   auto load = LLVM::LoadOp::create(*this, type, address, alignmentOf(type));
   load.setInvariant(true);
+  Value vector = zeroUnless(valid, load);
   if (!stored.isBF16())
-    return load;
-  return arith::ExtFOp::create(*this, floats(count), load, arith::FastMathFlagsAttr());
+    return vector;
+  return arith::ExtFOp::create(*this, floats(count), vector, arith::FastMathFlagsAttr());
 }
 
 Value Emitter::loadMasked(Value address, Value mask, int64_t stride) {
@@ -130,6 +131,12 @@ void Emitter::prefetchForWrite(Value address) {
 
 void Emitter::prefetchForLater(Value address) {
   LLVM::Prefetch::create(*this, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+}
+
+Value Emitter::zeroUnless(Value condition, Value vector) {
+  if (!condition)
+    return vector;
+  return arith::SelectOp::create(*this, condition, vector, constant(getZeroAttr(vector.getType())));
 }
 
 Value Emitter::combine(row::Reduction kind, Value a, Value b) {

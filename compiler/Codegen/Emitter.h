@@ -22,6 +22,7 @@ public:
   mlir::VectorType floats(int64_t lanes) { return mlir::VectorType::get(lanes, getF32Type()); }
   mlir::VectorType words(int64_t lanes) { return mlir::VectorType::get(lanes, getI32Type()); }
   mlir::Type pointer();
+  mlir::Operation *function() const { return entry->getParentOp(); }
 
   Value constant(mlir::TypedAttr value);
   Value index(int64_t value) { return constant(getI64IntegerAttr(value)); }
@@ -48,8 +49,8 @@ public:
   /// `lanes` defaults to the fewest that hold `count`.
   Value load(Value address, int64_t count, int64_t lanes = 0);
   /// From a buffer that the kernel never writes, whose elements are of type `stored`. Only whole
-  /// vectors can be bf16.
-  Value loadInput(Value address, mlir::Type stored, int64_t count);
+  /// vectors can be bf16. `valid` is as for `zeroUnless`.
+  Value loadInput(Value address, mlir::Type stored, int64_t count, Value valid = {});
   /// Lanes that are masked off read as zero, and touch no memory.
   Value loadMasked(Value address, Value mask, int64_t stride = 1);
   void store(Value vector, Value address, int64_t count);
@@ -60,6 +61,8 @@ public:
 
   /// Applies a function of the `row` dialect to vectors of one length.
   Value apply(row::Function function, ValueRange operands);
+  /// The condition is one for all lanes, one for each, or null for true.
+  Value zeroUnless(Value condition, Value vector);
   /// What `row.pack` does.
   Value pack(ValueRange parts);
   Value combine(row::Reduction kind, Value a, Value b);

@@ -37,7 +37,7 @@ Block *addFunction(ModuleOp code, row::KernelOp kernel, TypeRange arguments) {
 
 Value addGlobal(Emitter &e, const Twine &name, int64_t count, DenseElementsAttr contents,
                 unsigned addressSpace) {
-  ImplicitLocOpBuilder outside(e.getLoc(), e.getInsertionBlock()->getParentOp());
+  ImplicitLocOpBuilder outside(e.getLoc(), e.function());
   if (contents)
     contents = contents.reshape(contents.getType().clone(count));
   auto global =

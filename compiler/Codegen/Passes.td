@@ -23,9 +23,9 @@ def GenerateCpu : Pass<"row-generate-cpu", "::mlir::ModuleOp"> {
 def GenerateCuda : Pass<"row-generate-cuda", "::mlir::ModuleOp"> {
   let summary = "Generates a CUDA kernel for each kernel of row work";
   let description = [{
-    A warp takes a row, or several narrow ones, with 16-byte accesses wherever the shapes allow. The
-    functions go in a nested module, `@code`, and each kernel is given its grid. Contractions are
-    left for vendor libraries.
+    A warp takes a row, several narrow ones or part of a very wide one, with 16-byte accesses
+    wherever the shapes allow. The functions go in a nested module, `@code`, and each kernel is
+    given its grid. Contractions are left for vendor libraries.
   }];
   let dependentDialects = vectorDialects # ["::mlir::NVVM::NVVMDialect"];
 }

@@ -11,8 +11,7 @@ namespace loop::codegen {
 
 using row::Access;
 
-/// For an index, or for a vector of words.
-static Value isWithin(Emitter &e, Value index, const Access::Axis &axis) {
+Value RowEmitter::isWithin(Value index, const Access::Axis &axis) {
   auto number = [&](int64_t value) {
     return isa<VectorType>(index.getType()) ? e.word(value, Emitter::lanesOf(index))
                                             : e.index(value);
@@ -21,11 +20,10 @@ static Value isWithin(Emitter &e, Value index, const Access::Axis &axis) {
                                number(axis.end - axis.begin));
 }
 
-/// Gives an index that is safe to read at, and notes in `valid` whether it is the one asked for.
-static Value confine(Emitter &e, Value index, const Access::Axis &axis, Value &valid) {
+Value RowEmitter::confine(Value index, const Access::Axis &axis, Value &valid) {
   if (!axis.isBounded())
     return index;
-  Value inside = isWithin(e, index, axis);
+  Value inside = isWithin(index, axis);
   valid = valid ? arith::AndIOp::create(e, valid, inside) : inside;
   return arith::SelectOp::create(e, inside, index, e.index(axis.begin));
 }
@@ -43,52 +41,21 @@ Value RowEmitter::rowOffset(const Access &access, Value row, Value &valid) {
     Value index = row;
     if (!outer.empty())
       std::tie(row, index) = e.divide(row, axis.size);
-    offset = e.plus(offset, e.times(confine(e, index, axis, valid), axis.stride));
+    offset = e.plus(offset, e.times(confine(index, axis, valid), axis.stride));
   }
   return e.plus(offset, e.index(access.offset));
 }
 
-// A mask here is either a constant or wholly computed. LLVM 21 miscompiles a mixture of the two on
-// AVX2, so rows that are out of bounds are read from a safe place and then discarded.
+Value RowEmitter::addressOf(const Access &access, Value start, Value column) {
+  return e.element(memory.input(access.root), row::typeOf(access.root).getElementType(),
+                   e.plus(start, e.times(column, access.axes.back().stride)));
+}
+
 Value RowEmitter::read(const Access &access, const Chunk &chunk) {
-  int64_t lanes = Emitter::lanesFor(chunk.count);
-  Value zero = e.number(0, lanes), valid;
   if (llvm::any_of(access.axes, [](const Access::Axis &axis) { return axis.begin == axis.end; }))
-    return zero;
-
-  const Access::Axis &last = access.axes.back();
-  Type stored = row::typeOf(access.root).getElementType();
-  Value start = rowOffset(access, chunk.row, valid);
-  auto at = [&](Value column) {
-    return e.element(memory.input(access.root), stored,
-                     e.plus(start, e.times(column, last.stride)));
-  };
-  auto loadFrom = [&](Value column, int64_t count) {
-    if (count == 1 || last.stride == 1)
-      return e.loadInput(at(column), stored, count);
-    return e.loadMasked(at(column), e.firstLanes(count, Emitter::lanesFor(count)), last.stride);
-  };
-
-  Value vector;
-  if (!last.isBounded() || (last.begin % lanes == 0 && last.end % lanes == 0)) {
-    // The chunk is all inside or all outside.
-    vector = loadFrom(confine(e, chunk.column, last, valid), chunk.count);
-  } else if (std::optional<int64_t> column = getConstantIntValue(chunk.column)) {
-    // The part inside is known, so it is loaded and moved into its lanes.
-    int64_t skipped = std::max<int64_t>(last.begin - *column, 0);
-    int64_t inside = std::min(last.end - *column, chunk.count) - skipped;
-    if (inside <= 0)
-      return zero;
-    Value part = loadFrom(e.index(*column + skipped), inside);
-    int64_t padding = Emitter::lanesOf(part);
-    vector = e.shuffle(part, e.number(0, padding), lanes, [&](int64_t lane) {
-      return lane >= skipped && lane < skipped + inside ? lane - skipped : padding;
-    });
-  } else {
-    vector = e.loadMasked(at(chunk.column), isWithin(e, e.steps(chunk.column, lanes), last),
-                          last.stride);
-  }
-  return valid ? arith::SelectOp::create(e, valid, vector, zero) : vector;
+    return e.number(0, Emitter::lanesFor(chunk.count));
+  Value valid, start = rowOffset(access, chunk.row, valid);
+  return readColumns(access, start, chunk, valid);
 }
 
 Value RowEmitter::tableRow(Value tokens, Value table, Value row) {

@@ -24,6 +24,10 @@ protected:
   };
   Chunk scalarAt(Value row) { return {row, e.index(0), 1}; }
 
+  /// Reads a chunk of the row at offset `start`. A row that is out of bounds starts in a safe place
+  /// and must read as zeros: `valid`, unless it is null, says whether this one is inside.
+  virtual Value readColumns(const row::Access &access, Value start, const Chunk &chunk,
+                            Value valid) = 0;
   /// A computed scalar of the row being swept, as a vector of one.
   virtual Value scalarOfRow(Value scalar, Value row) = 0;
   /// Where a chunk of a kept value waits.
@@ -31,6 +35,12 @@ protected:
   /// Combines `count` elements into memory that other rows, or other examples, also write. By
   /// default they take turns.
   virtual void combineInto(Value address, Value vector, int64_t count, row::Reduction kind);
+
+  /// For an index, or for a vector of words.
+  Value isWithin(Value index, const row::Access::Axis &axis);
+  /// Gives an index that is safe to read at, and notes in `valid` whether it is the one asked for.
+  Value confine(Value index, const row::Access::Axis &axis, Value &valid);
+  Value addressOf(const row::Access &access, Value start, Value column);
 
   Value fetch(Value leaf, const Chunk &chunk);
   /// Any scalar of a row, leaf or computed, as a vector of one.

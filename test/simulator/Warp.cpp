@@ -1,16 +1,19 @@
-// Runs a grid one warp at a time. Each thread of a kernel that shuffles is a fiber, and the fibers
-// of a warp take turns from one shuffle to the next.
+// Runs a grid one block at a time. Each thread of a kernel that waits for others is a fiber. Those
+// of a warp take turns from one shuffle to the next, and a warp runs on until it meets a barrier,
+// so that one that is missing shows.
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <span>
 #include <string_view>
 #include <ucontext.h>
 
 struct Kernel {
   const char *name;
   void (*enter)(void **arguments);
-  int64_t shuffles;
+  int64_t waits;
 };
 
 /// Ends with a null name.
@@ -18,11 +21,13 @@ extern "C" const Kernel simulated_kernels[];
 
 namespace {
 
-constexpr int warpSize = 32;
+constexpr int warpSize = 32, maxThreads = 256;
 
-struct Lane {
+enum class State : uint8_t { Running, AtBarrier, Done };
+
+struct Fiber {
   ucontext_t context;
-  bool running;
+  State state;
   /// By the parity of the shuffle: a lane may offer its next value before its partner has read
   /// this.
   std::array<float, 2> offers;
@@ -30,7 +35,7 @@ struct Lane {
   std::array<char, 1 << 20> stack;
 };
 
-std::array<Lane, warpSize> lanes;
+std::array<Fiber, maxThreads> fibers;
 ucontext_t scheduler;
 const Kernel *kernel;
 void **kernelArguments;
@@ -43,33 +48,48 @@ void require(bool condition, const char *fault) {
   std::abort();
 }
 
-void runLane() {
+void runFiber() {
   kernel->enter(kernelArguments);
-  lanes[thread % warpSize].running = false;
+  fibers[thread].state = State::Done;
 }
 
+void restart(Fiber &fiber) {
+  getcontext(&fiber.context);
+  fiber.context.uc_stack = {fiber.stack.data(), 0, fiber.stack.size()};
+  fiber.context.uc_link = &scheduler;
+  makecontext(&fiber.context, runFiber, 0);
+  fiber.shuffles = 0;
+}
+
+void yield() { swapcontext(&fibers[thread].context, &scheduler); }
+
 void runWarp(int firstThread) {
-  if (!kernel->shuffles) {
-    for (thread = firstThread; thread < firstThread + warpSize; ++thread)
-      kernel->enter(kernelArguments);
-    return;
-  }
-  for (Lane &lane : lanes) {
-    getcontext(&lane.context);
-    lane.context.uc_stack = {lane.stack.data(), 0, lane.stack.size()};
-    lane.context.uc_link = &scheduler;
-    makecontext(&lane.context, runLane, 0);
-    lane.running = true;
-    lane.shuffles = 0;
-  }
   for (bool any = true; any;) {
     any = false;
     for (thread = firstThread; thread < firstThread + warpSize; ++thread)
-      if (Lane &lane = lanes[thread % warpSize]; lane.running) {
+      if (fibers[thread].state == State::Running) {
         any = true;
-        swapcontext(&scheduler, &lane.context);
+        swapcontext(&scheduler, &fibers[thread].context);
       }
   }
+}
+
+void runBlock(int threads) {
+  if (!kernel->waits) {
+    for (thread = 0; thread < threads; ++thread)
+      kernel->enter(kernelArguments);
+    return;
+  }
+  const std::span<Fiber> used(fibers.data(), threads);
+  std::ranges::for_each(used, restart);
+  do {
+    for (Fiber &fiber : used)
+      fiber.state = State::Running;
+    for (int first = 0; first < threads; first += warpSize)
+      runWarp(first);
+    require(std::ranges::count(used, used[0].state, &Fiber::state) == threads,
+            "a thread did not reach its block's barrier");
+  } while (used[0].state == State::AtBarrier);
 }
 
 } // namespace
@@ -81,13 +101,19 @@ int simulated_ctaid_x() { return block; }
 int simulated_ctaid_y() { return slot; }
 
 float simulated_butterfly(uint32_t members, float value, int distance, int /*clamp*/) {
-  int own = thread % warpSize, other = own ^ distance;
-  require((members >> own & 1) && (members >> other & 1), "a shuffle's mask leaves out a lane");
-  int turn = lanes[own].shuffles++;
-  lanes[own].offers[turn % 2] = value;
-  swapcontext(&lanes[own].context, &scheduler);
-  require(lanes[other].shuffles > turn, "a lane did not reach its partner's shuffle");
-  return lanes[other].offers[turn % 2];
+  require(members == UINT32_MAX, "a shuffle's mask leaves out a lane");
+  Fiber &own = fibers[thread];
+  int turn = own.shuffles++;
+  own.offers[turn % 2] = value;
+  yield();
+  for (int lane = 0; lane < warpSize; ++lane)
+    require(fibers[thread ^ lane].shuffles > turn, "a lane did not reach its warp's shuffle");
+  return fibers[thread ^ distance].offers[turn % 2];
+}
+
+void simulated_barrier(int /*number*/) {
+  fibers[thread].state = State::AtBarrier;
+  yield();
 }
 
 /// `arguments` point to each argument's value. One call at a time.
@@ -96,11 +122,11 @@ void loop_simulate(const char *name, int64_t blocks, int64_t slots, int64_t thre
   for (kernel = simulated_kernels; kernel->name && kernel->name != std::string_view(name);)
     ++kernel;
   require(kernel->name, "no kernel has that name");
-  require(threads % warpSize == 0 && threads <= 1024 && slots <= 65535, "CUDA refuses this grid");
+  require(threads % warpSize == 0 && threads <= maxThreads && slots <= 65535,
+          "CUDA refuses this grid, or limits its registers");
   kernelArguments = arguments;
   for (slot = 0; slot < slots; ++slot)
     for (block = 0; block < blocks; ++block)
-      for (int first = 0; first < threads; first += warpSize)
-        runWarp(first);
+      runBlock(static_cast<int>(threads));
 }
 }

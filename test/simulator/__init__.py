@@ -1,8 +1,8 @@
 """Runs a program's generated CUDA kernels on the CPU.
 
 The kernels' LLVM IR is retargeted to the host, with calls into Warp.cpp in place of NVVM's special
-registers and shuffles. That checks indexing, alignment, shuffles and arithmetic. It does not check
-the NVPTX back end, races between warps, or speed.
+registers, shuffles and barriers. That checks indexing, alignment, arithmetic and how threads wait
+for each other. It does not check the NVPTX back end, races between blocks, or speed.
 """
 
 import re
@@ -20,6 +20,7 @@ RETARGETING = [
     (r"^(declare .*@llvm\.nvvm\..*\)) #\d+$", r"\1"),
     (r"@llvm\.nvvm\.read\.ptx\.sreg\.(\w+)\.(\w)", r"@simulated_\1_\2"),
     (r"@llvm\.nvvm\.shfl\.sync\.bfly\.f32", "@simulated_butterfly"),
+    (r"@llvm\.nvvm\.barrier\.cta\.sync\.aligned\.all", "@simulated_barrier"),
 ]
 KERNEL = re.compile(r"^define void @(\w+)\((.*)\) .*?\{$([\s\S]*?)^\}", re.MULTILINE)
 
@@ -44,8 +45,8 @@ def kernel_table(ir: str) -> str:
     for name, parameters, body in KERNEL.findall(ir):
         text += entry_point(name, parameters)
         text += f'@name_{name} = private constant [{len(name) + 1} x i8] c"{name}\\00"\n'
-        shuffles = int("@simulated_butterfly" in body)
-        rows.append(f"%Kernel {{ptr @name_{name}, ptr @enter_{name}, i64 {shuffles}}}")
+        waits = int("@simulated_butterfly" in body or "@simulated_barrier" in body)
+        rows.append(f"%Kernel {{ptr @name_{name}, ptr @enter_{name}, i64 {waits}}}")
     rows.append("%Kernel zeroinitializer")
     table = f"@simulated_kernels = constant [{len(rows)} x %Kernel] [{', '.join(rows)}]\n"
     return "%Kernel = type {ptr, ptr, i64}\n" + text + table

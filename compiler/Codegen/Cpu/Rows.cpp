@@ -4,6 +4,8 @@
 #include "compiler/Codegen/Cpu/CpuKernel.h"
 #include "compiler/Codegen/RowEmitter.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 
 namespace loop::codegen {
@@ -188,6 +190,41 @@ private:
       vectors.truncate(vectors.size() / 2);
     }
     return vectors.front();
+  }
+
+  // A mask here is either a constant or wholly computed. LLVM 21 miscompiles a mixture of the two
+  // on AVX2, so rows that are out of bounds are read and then discarded.
+  Value readColumns(const row::Access &access, Value start, const Chunk &chunk,
+                    Value valid) override {
+    const row::Access::Axis &axis = access.axes.back();
+    int64_t lanes = Emitter::lanesFor(chunk.count);
+    auto loadFrom = [&](Value column, int64_t count) {
+      Value address = addressOf(access, start, column);
+      if (count == 1 || axis.stride == 1)
+        return e.loadInput(address, e.getF32Type(), count);
+      return e.loadMasked(address, e.firstLanes(count, Emitter::lanesFor(count)), axis.stride);
+    };
+
+    Value vector;
+    if (!axis.isBounded() || (axis.begin % lanes == 0 && axis.end % lanes == 0)) {
+      // The chunk is all inside or all outside.
+      vector = loadFrom(confine(chunk.column, axis, valid), chunk.count);
+    } else if (std::optional<int64_t> column = getConstantIntValue(chunk.column)) {
+      // The part inside is known, so it is loaded and moved into its lanes.
+      int64_t skipped = std::max<int64_t>(axis.begin - *column, 0);
+      int64_t inside = std::min(axis.end - *column, chunk.count) - skipped;
+      if (inside <= 0)
+        return e.number(0, lanes);
+      Value part = loadFrom(e.index(*column + skipped), inside);
+      int64_t padding = Emitter::lanesOf(part);
+      vector = e.shuffle(part, e.number(0, padding), lanes, [&](int64_t lane) {
+        return lane >= skipped && lane < skipped + inside ? lane - skipped : padding;
+      });
+    } else {
+      vector = e.loadMasked(addressOf(access, start, chunk.column),
+                            isWithin(e.steps(chunk.column, lanes), axis), axis.stride);
+    }
+    return e.zeroUnless(valid, vector);
   }
 
   Value scalarOfRow(Value scalar, Value row) override {

@@ -43,6 +43,10 @@ static bool applyReshape(Access &access, ShapeRef shape) {
     if (inner.size != size)
       old.push_back(wholeAxis(inner.size / size, inner.stride * size));
   }
+  // An axis of one may yet be padded, and its stride then says how the rows are aligned.
+  for (int64_t axis = std::ssize(shape) - 2; axis >= 0; --axis)
+    if (const Axis &inner = access.axes[axis + 1]; shape[axis] == 1)
+      access.axes[axis].stride = inner.size * inner.stride;
   return old.empty();
 }
 

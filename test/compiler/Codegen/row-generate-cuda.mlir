@@ -12,10 +12,14 @@
 // CHECK-NOT: nvvm.shfl
 // CHECK: llvm.store {{.*}} {alignment = 16 : i64} : vector<4xf32>
 
-// Rows of 11 are not aligned.
+// Rows of 11 are not aligned. A block totals its rows before it adds to memory.
 // CHECK-LABEL: llvm.func @column_sums
+// CHECK: nvvm.barrier0
 // CHECK: llvm.load {{.*}} {alignment = 4 : i64} : !llvm.ptr<1> -> vector<1xf32>
+// CHECK-NOT: llvm.atomicrmw
+// CHECK: nvvm.barrier0
 // CHECK: llvm.atomicrmw fadd
+
 // An example's own gradient has one writer for each element.
 // CHECK-LABEL: llvm.func @own_gradient
 // CHECK-NOT: atomicrmw
