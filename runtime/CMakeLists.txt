@@ -47,6 +47,7 @@ add_library(LoopRuntime STATIC
   exec/Table.cpp
   exec/Team.cpp
   exec/Threads.cpp
+  gpu/Attention.cpp
   gpu/Batch.cpp
   gpu/Commands.cpp
   gpu/VendorCalls.cpp

@@ -156,6 +156,11 @@ private:
   at::cuda::CUDAGraph graph_;
 };
 
+/// The memory-efficient kernel takes the rest.
+bool suitsFlash(const Attention &in) {
+  return in.query.scalar_type() == at::kBFloat16 && !in.bias.defined() && in.query.size(3) <= 128;
+}
+
 class Cuda final : public Device {
 public:
   /// `location` is the current device.
@@ -225,13 +230,13 @@ public:
   }
 
   Attended attend(const Attention &in) override {
-    if (in.query.scalar_type() == at::kBFloat16) {
+    if (suitsFlash(in)) {
       auto results = at::_scaled_dot_product_flash_attention(in.query, in.key, in.value, 0, false,
                                                              false, in.scale);
       return {std::get<0>(results), std::get<1>(results)};
     }
     auto results = at::_scaled_dot_product_efficient_attention(
-        in.query, in.key, in.value, std::nullopt, true, 0, false, in.scale);
+        in.query, in.key, in.value, in.optionalBias(), true, 0, false, in.scale);
     return {std::get<0>(results), std::get<1>(results).narrow(2, 0, in.query.size(2))};
   }
 
@@ -239,7 +244,7 @@ public:
   AttentionGradients attendBackward(const Attention &in, const Attended &attended,
                                     const at::Tensor &outputGradient) override {
     const int64_t tokens = in.query.size(2);
-    if (in.query.scalar_type() == at::kBFloat16) {
+    if (suitsFlash(in)) {
       auto [query, key, value] = at::_scaled_dot_product_flash_attention_backward(
           outputGradient, in.query, in.key, in.value, attended.output, attended.logSum, {}, {},
           tokens, in.key.size(2), 0, false, in.query.new_empty({2}, at::kUInt64),
@@ -253,8 +258,8 @@ public:
                             std::numeric_limits<double>::infinity());
     const at::Tensor unread = in.query.new_empty({}, at::kLong);
     auto gradients = at::_scaled_dot_product_efficient_attention_backward(
-        outputGradient, in.query, in.key, in.value, {}, attended.output, logSum, unread, unread, 0,
-        {true, true, true, false}, false, in.scale);
+        outputGradient, in.query, in.key, in.value, in.bias, attended.output, logSum, unread,
+        unread, 0, {true, true, true, false}, false, in.scale);
     return {std::get<0>(gradients), std::get<1>(gradients), std::get<2>(gradients)};
   }
 

@@ -17,10 +17,18 @@ struct Launch {
 };
 using Work = std::vector<Launch>;
 
-/// The operands of attention, each [slots, heads, tokens, width].
+/// Fused attention needs every row to be dense and to start at a multiple of this many elements.
+/// So must a head's width be.
+constexpr int64_t attentionAlignment = 8;
+
 struct Attention {
-  at::Tensor query, key, value;
+  at::Tensor query, key, value; ///< Each [slots, heads, tokens, width].
   double scale = 1;
+  at::Tensor bias = {}; ///< Optional: [slots, heads, queries, keys], added to the scaled scores.
+
+  std::optional<at::Tensor> optionalBias() const {
+    return bias.defined() ? std::optional(bias) : std::nullopt;
+  }
 };
 
 struct Attended {
@@ -63,9 +71,8 @@ public:
   /// Adds the product of two bf16 matrices, or of two stacks of them, to an f32 `sum`.
   virtual void addWideProduct(at::Tensor sum, const at::Tensor &left, const at::Tensor &right) = 0;
 
-  /// Fused attention. The width is a multiple of 8 up to 128, and every row is dense and starts at
-  /// a multiple of 16 bytes. The output and its gradient are dense as [slots, tokens, heads,
-  /// width].
+  /// Fused attention. A query whose bias is all minus infinity gives zeros and a finite log. The
+  /// output and its gradient are dense as [slots, tokens, heads, width].
   virtual Attended attend(const Attention &operands) = 0;
   virtual AttentionGradients attendBackward(const Attention &operands, const Attended &attended,
                                             const at::Tensor &outputGradient) = 0;

@@ -13,6 +13,19 @@
 namespace loop::runtime {
 namespace {
 
+/// What a GPU's fused attention asks of its operands, and a CPU's does not.
+void requireReadable(at::TensorList operands) {
+  TORCH_INTERNAL_ASSERT(operands[0].size(3) % attentionAlignment == 0);
+  for (const at::Tensor &operand : operands) {
+    if (!operand.defined())
+      continue;
+    TORCH_INTERNAL_ASSERT(operand.dtype() == operands[0].dtype() && operand.stride(3) == 1 &&
+                          reinterpret_cast<uintptr_t>(operand.data_ptr()) % 16 == 0);
+    for (int64_t stride : operand.strides().slice(0, 3))
+      TORCH_INTERNAL_ASSERT(stride % attentionAlignment == 0);
+  }
+}
+
 class Simulator final : public Device {
 public:
   Simulator(const std::shared_ptr<const Library> &library, Precision precision,
@@ -54,16 +67,20 @@ public:
   }
 
   Attended attend(const Attention &in) override {
+    requireReadable({in.query, in.key, in.value, in.bias});
     auto [output, logSum] = at::_scaled_dot_product_flash_attention_for_cpu(
-        in.query, in.key, in.value, 0, false, std::nullopt, in.scale);
+        in.query, in.key, in.value, 0, false, in.optionalBias(), in.scale);
     return {output, logSum};
   }
 
   AttentionGradients attendBackward(const Attention &in, const Attended &attended,
                                     const at::Tensor &outputGradient) override {
+    requireReadable({in.query, in.key, in.value, in.bias, attended.output, outputGradient});
+    TORCH_INTERNAL_ASSERT(attended.output.transpose(1, 2).is_contiguous() &&
+                          outputGradient.transpose(1, 2).is_contiguous());
     auto [query, key, value] = at::_scaled_dot_product_flash_attention_for_cpu_backward(
         outputGradient, in.query, in.key, in.value, attended.output, attended.logSum, 0, false,
-        std::nullopt, in.scale);
+        in.optionalBias(), in.scale);
     return {query, key, value};
   }
 

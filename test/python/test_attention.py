@@ -10,6 +10,7 @@ from parity.comparison import Tensors, Tolerance, compare, in_folder
 from support.programs import Compile, as_leaves, declare_input, pull_back, require, training_block
 
 EXAMPLES, RATE = 2, 0.25
+TOLERANCES = {"f32": 1e-5, "bf16": 3e-2}
 
 # Queries, keys, heads and width; the mask's shape, if any; and whether there is dropout.
 FORMS = {
@@ -17,10 +18,14 @@ FORMS = {
     "full mask": ((70, 19, 3, 6), [70, 19], False),
     "dropout": ((21, 21, 2, 16), None, True),
     "both": ((83, 5, 1, 3), [83, 5], True),
+    "every key dropped": ((40, 2, 2, 8), None, True),
+    "wide head": ((3, 4, 1, 140), None, False),
 }
 
 
-def check(form: str, folder: Path, library: Compile, flags: list[str], simulated: bool) -> None:
+def check(
+    form: str, folder: Path, library: Compile, flags: list[str], gpu: str | None = None
+) -> None:
     (queries, keys, heads, width), mask_shape, drops = FORMS[form]
     inputs = {"q": torch.randn(EXAMPLES, queries, heads, width)}
     inputs |= {name: torch.randn(EXAMPLES, keys, heads, width) for name in "kv"}
@@ -36,8 +41,11 @@ def check(form: str, folder: Path, library: Compile, flags: list[str], simulated
         f"solver attend {{ {declared}  iterate at most 1 {{}} "
         f"readout out = attention(q, k, v{arguments})  {training_block(1)} }}"
     )
-    device = simulator.build(source, [], "f32", folder) if simulated else None
-    model = runtime.Model(library(source.read_text(), *flags), precision="f32", simulator=device)
+    precision = gpu or "f32"
+    device = simulator.build(source, [], precision, folder) if gpu else None
+    model = runtime.Model(
+        library(source.read_text(), *flags), precision=precision, simulator=device
+    )
     if drops:
         model.supply_draw("out", noise)
 
@@ -53,14 +61,15 @@ def check(form: str, folder: Path, library: Compile, flags: list[str], simulated
     solved = runtime.solve(model, inputs | {"seen": seen}).readouts
     actual = trained | pull_back(trained, ours) | in_folder("solve", solved)
     expected = wanted | pull_back(wanted, theirs) | in_folder("solve", oracle(theirs, 0))
-    require(compare(actual, expected, {"*": Tolerance(of_largest=1e-5)}))
+    require(compare(actual, expected, {"*": Tolerance(of_largest=TOLERANCES[precision])}))
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_cpu(form: str, build_flags: list[str], library: Compile, tmp_path: Path) -> None:
-    check(form, tmp_path, library, build_flags, simulated=False)
+    check(form, tmp_path, library, build_flags)
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_simulated_gpu(form: str, library: Compile, tmp_path: Path) -> None:
-    check(form, tmp_path, library, [], simulated=True)
+@pytest.mark.parametrize("precision", TOLERANCES)
+def test_simulated_gpu(form: str, precision: str, library: Compile, tmp_path: Path) -> None:
+    check(form, tmp_path, library, [], gpu=precision)
