@@ -50,6 +50,7 @@ add_library(LoopRuntime STATIC
   gpu/Attention.cpp
   gpu/Batch.cpp
   gpu/Commands.cpp
+  gpu/Spares.cpp
   gpu/VendorCalls.cpp
   model/Model.cpp
   model/Settings.cpp

@@ -22,7 +22,8 @@ std::vector<std::string> statusesOf(const Plan &plan) {
   return names;
 }
 
-Call::Call(const Model &model, const Tensors &given, const CallOptions &options, bool training)
+Call::Call(const Model &model, const Tensors &given, const CallOptions &options, bool training,
+           Residence residence)
     : model(model), options(options), step(training ? options.optimizerStep : 0), inputs(given) {
   if (options.optimizerStep < 1)
     fail("optimiser steps count from 1, not {}", options.optimizerStep);
@@ -46,7 +47,7 @@ Call::Call(const Model &model, const Tensors &given, const CallOptions &options,
     inputs[input.name] = at::zeros(shape, scalarType(input.type));
     hasTargets_ &= input.limit == 1;
   }
-  examples = toExamples(model.plan(), routine, inputs, options.states);
+  examples = toExamples(model.plan(), routine, inputs, options.states, residence);
   if (examples.size() == 0)
     fail("the inputs hold no example");
 }

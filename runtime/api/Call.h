@@ -13,9 +13,9 @@ std::vector<std::string> statusesOf(const runtime::Plan &plan);
 
 class Call {
 public:
-  /// `model` has the call's parameters, device and seed.
-  Call(const runtime::Model &model, const Tensors &given, const CallOptions &options,
-       bool training);
+  /// `model` has the call's parameters, device and seed. The examples' floats go to `residence`.
+  Call(const runtime::Model &model, const Tensors &given, const CallOptions &options, bool training,
+       runtime::Residence residence);
 
   const runtime::Model model;
   const CallOptions options;

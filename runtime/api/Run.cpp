@@ -55,7 +55,7 @@ Result Run::read() {
   const std::lock_guard lock(impl_->mutex);
   impl_->checkVersions();
   const Call &call = impl_->call;
-  TensorResults results(impl_->slots->read());
+  TensorResults results(impl_->slots->read(residenceOf(call.model)));
   const int64_t rows = call.examples.size();
   std::vector<Visit> visits(rows);
   for (int64_t row = 0; row < rows; ++row)

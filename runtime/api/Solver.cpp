@@ -142,7 +142,8 @@ void Solver::to(c10::Device device) {
 void Solver::normalize(const at::Tensor &parameter) { normalizeRows(parameter.detach()); }
 
 Result Solver::solve(const Tensors &inputs, const CallOptions &options) const {
-  const Call call(impl_->bind(inputs, options), inputs, options, false);
+  // The scheduler deals examples out to slots on the host.
+  const Call call(impl_->bind(inputs, options), inputs, options, false, {});
   Results found(call.model.plan().solve, call.examples.size(), /*withStates=*/false);
   auto collect = [&](int64_t row, const Frame &frame) {
     found.readouts.store(row, frame);
@@ -165,13 +166,15 @@ Result Solver::solve(const Tensors &inputs, const CallOptions &options) const {
 
 Run Solver::init(const Tensors &inputs, const CallOptions &options) const {
   Run run;
+  const Model model = impl_->bind(inputs, options);
   run.impl_ = std::make_shared<Run::Impl>(
-      Call(impl_->bind(inputs, options), inputs, options, options.training && trains()));
+      Call(model, inputs, options, options.training && trains(), residenceOf(model)));
   return run;
 }
 
 Result Solver::segment(const Tensors &inputs, const CallOptions &options) const {
-  Call call(impl_->bind(inputs, options), inputs, options, true);
+  const Model model = impl_->bind(inputs, options);
+  Call call(model, inputs, options, true, residenceOf(model));
   const int64_t length = call.model.settings(call.step).count("segment_length");
   if (savedTensorsAreHooked()) {
     Run run;
@@ -180,8 +183,8 @@ Result Solver::segment(const Tensors &inputs, const CallOptions &options) const 
     return run.read();
   }
   const TensorResults results =
-      runSegment(call.model, call.inputs, options.states, call.step,
-                 c10::GradMode::is_enabled() ? options.gradientLength : 0);
+      runSegmentOn(call.model, call.inputs, call.examples, call.step,
+                   c10::GradMode::is_enabled() ? options.gradientLength : 0, residenceOf(model));
   return call.finish(results, std::vector(call.examples.size(), length),
                      call.statusesAfter(results));
 }

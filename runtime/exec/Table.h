@@ -3,12 +3,18 @@
 
 #include "runtime/exec/Memory.h"
 
+namespace at {
+class Tensor;
+} // namespace at
+
 namespace loop::runtime {
 
 /// The contents of one buffer for each of several examples. A copy shares the memory.
 struct Column : Buffer {
   std::shared_ptr<Arena> memory;
-  int64_t firstRow = 0; ///< Of the memory.
+  /// In place of `memory`, for values that stay on a GPU. Those have no `row`.
+  std::shared_ptr<at::Tensor> onDevice = {};
+  int64_t firstRow = 0; ///< Of either.
 
   template <typename T = std::byte>
   T *row(int64_t index) const {
@@ -56,6 +62,7 @@ struct Examples {
 struct Results {
   Table readouts, metrics, states, halts, loss;
 
+  Results() = default;
   Results(const Routine &routine, int64_t rows, bool withStates = true);
   std::array<Table *, 5> tables() { return {&readouts, &metrics, &states, &halts, &loss}; }
   void store(int64_t row, const Frame &from);

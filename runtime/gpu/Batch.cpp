@@ -28,14 +28,16 @@ static at::Tensor hostColumn(const std::vector<T> &values) {
 }
 
 /// The first rows of a column, as [rows, elements].
-static at::Tensor hostRows(const Column &column, int64_t rows) {
-  return at::from_blob(column.row(0), {rows, column.elements()}, scalarType(column.type));
+static at::Tensor rowsOf(const Column &column, int64_t rows) {
+  return toTensor(column, rows).view({rows, column.elements()});
 }
 
 Batch::Batch(const Model &model, Mode mode, int64_t capacity, int64_t tapeLength)
     : device_(model.device()), routine_(device_->target().routine(mode)), tapeLength_(tapeLength) {
   if (capacity < 1 || capacity > maxSlots)
     fail("a GPU takes a batch of 1 to {} examples, not {}", maxSlots, capacity);
+  checkSlotsFit(bytesNeeded(model, mode, capacity, tapeLength), device_->freeBytes(),
+                device_->name());
   frame_.capacity = frame_.width = capacity;
   allocate(mode);
 }
@@ -54,7 +56,8 @@ static std::map<Scope, int64_t> copiesOf(Mode mode, int64_t capacity) {
   return copies;
 }
 
-static double bytesNeeded(const Target &target, Mode mode, int64_t capacity, int64_t tapeLength) {
+double Batch::bytesNeeded(const Model &model, Mode mode, int64_t capacity, int64_t tapeLength) {
+  const Target &target = model.device()->target();
   const Routine &routine = target.routine(mode);
   auto size = [&](Scope scope) { return static_cast<double>(routine.arenaBytes[scope]); };
   double temporaries = 0;
@@ -69,9 +72,7 @@ static double bytesNeeded(const Target &target, Mode mode, int64_t capacity, int
 }
 
 int64_t Batch::largestFitting(const Model &model, Mode mode, int64_t tapeLength) {
-  auto needed = [&](int64_t slots) {
-    return bytesNeeded(model.device()->target(), mode, slots, tapeLength);
-  };
+  auto needed = [&](int64_t slots) { return bytesNeeded(model, mode, slots, tapeLength); };
   const double room = usableShare * model.device()->freeBytes() - needed(0);
   return static_cast<int64_t>(std::clamp<double>(room / (needed(1) - needed(0)), 1, maxSlots));
 }
@@ -79,9 +80,6 @@ int64_t Batch::largestFitting(const Model &model, Mode mode, int64_t tapeLength)
 void Batch::allocate(Mode mode) {
   const int64_t capacity = frame_.capacity, stateCount = tapeLength_ + 2;
   const int64_t tapeCount = std::max<int64_t>(tapeLength_, 1);
-  checkSlotsFit(bytesNeeded(device_->target(), mode, capacity, tapeLength_), device_->freeBytes(),
-                device_->name());
-
   auto arena = [&](Scope scope, int64_t count) {
     return at::zeros({count * routine_.arenaBytes[scope]},
                      at::device(device_->location()).dtype(at::kByte));
@@ -116,8 +114,10 @@ DeviceFrame Batch::frameAt(int64_t position) const {
 
 void Batch::bind(const Model &model, Bindings bindings) {
   // Graphs hold the parameters' addresses, and the choice between drawn and supplied numbers.
-  if (bindings.parameters != bindings_.parameters || frame_.parameters.empty() ||
-      !std::ranges::equal(std::views::keys(bindings.draws), std::views::keys(bindings_.draws))) {
+  recurring_ =
+      bindings.parameters == bindings_.parameters && !frame_.parameters.empty() &&
+      std::ranges::equal(std::views::keys(bindings.draws), std::views::keys(bindings_.draws));
+  if (!recurring_) {
     graphs_.clear();
     frame_.parameters.clear();
     for (const at::Tensor &parameter : model.parameters())
@@ -139,16 +139,17 @@ void Batch::bind(const Model &model, Bindings bindings) {
 }
 
 /// From pinned memory a copy need not wait, and LibTorch keeps that memory until it is done.
-at::Tensor Batch::toDevice(const at::Tensor &host) const {
+at::Tensor Batch::toDevice(const at::Tensor &values) const {
   const c10::Device location = device_->location();
-  return location.is_cpu() ? host : host.pin_memory().to(location, host.scalar_type(), true);
+  return values.device() == location ? values
+                                     : values.pin_memory().to(location, values.scalar_type(), true);
 }
 
 void Batch::upload(const Table &table) {
   const DeviceFrame frame = frameAt(position_);
   for (const Column &column : table.columns)
     if (const Buffer *buffer = routine_.find(column.role, column.name))
-      frame.view(*buffer).copy_(toDevice(hostRows(column, width())));
+      frame.view(*buffer).copy_(toDevice(rowsOf(column, width())));
 }
 
 void Batch::download(std::span<Table *const> tables, const std::vector<int64_t> &slots) {
@@ -160,12 +161,16 @@ void Batch::download(std::span<Table *const> tables, const std::vector<int64_t> 
       at::Tensor rows = frame.view(buffer(column.role, column.name));
       if (chosen.defined())
         rows = rows.index_select(0, chosen);
-      arriving.emplace_back(&column, rows.to(at::Device(at::kCPU), rows.scalar_type(), true));
+      if (column.onDevice)
+        rowsOf(column, rows.size(0)).copy_(rows);
+      else
+        arriving.emplace_back(&column, rows.to(at::Device(at::kCPU), rows.scalar_type(), true));
     }
   }
-  synchronize();
+  if (!arriving.empty())
+    synchronize();
   for (const auto &[column, rows] : arriving)
-    hostRows(*column, rows.size(0)).copy_(rows);
+    rowsOf(*column, rows.size(0)).copy_(rows);
 }
 
 float *gradientIn(const at::Tensor &sharedGradients, const Routine &routine,
@@ -225,7 +230,7 @@ void Batch::enter(std::span<const Visit> visits, const std::vector<bool> &fresh,
   rewind();
   for (const Column &column : states.columns) {
     const at::Tensor state = frameAt(0).view(buffer(Role::State, column.name));
-    state.copy_(toDevice(hostRows(column, width())).where(isFresh, state));
+    state.copy_(toDevice(rowsOf(column, width())).where(isFresh, state));
   }
   isFresh.zero_();
 }
@@ -289,9 +294,13 @@ void Batch::appendBackward(Work &work, int64_t lastPosition) const {
 }
 
 void Batch::run(Passage passage) {
+  recurring_ &&width() == capacity() ? replay(passage) : launch(passage);
+}
+
+void Batch::launch(Passage passage) {
   const FullPrecision fullPrecision;
   const Work work = resolve(passage);
-  if (seconds_.empty()) {
+  if (!isTiming()) {
     runAll(work);
   } else {
     const std::vector<double> seconds = device_->runAndTime(work);
@@ -303,10 +312,13 @@ void Batch::run(Passage passage) {
 }
 
 void Batch::replay(Passage passage) {
-  if (!seconds_.empty())
-    return run(passage);
+  if (isTiming())
+    return launch(passage);
   const FullPrecision fullPrecision;
-  std::function<void()> &graph = graphs_[{passage, position_ % states_.size(), width()}];
+  // Without a tape, only the place in the ring of states tells one position from another.
+  const int64_t position =
+      tapeLength_ > 0 || passage.backward ? position_ : position_ % std::ssize(states_);
+  std::function<void()> &graph = graphs_[{passage, position, width()}];
   if (graph)
     graph();
   else

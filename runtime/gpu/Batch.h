@@ -23,12 +23,13 @@ struct Passage {
 float *gradientIn(const at::Tensor &sharedGradients, const Routine &routine,
                   const std::string &name);
 
-/// Only `download` and `synchronize` wait for the device, and `replay` when it must capture.
+/// Only `synchronize` and a download to the host wait for the device, and a capture.
 class Batch final : public KernelTimer {
 public:
   /// Keeps what backward needs for the last `tapeLength` steps.
   Batch(const Model &model, Mode mode, int64_t capacity, int64_t tapeLength = 0);
 
+  static double bytesNeeded(const Model &model, Mode mode, int64_t capacity, int64_t tapeLength);
   /// The most slots that fit in the device's free memory with room to spare, and at least 1.
   static int64_t largestFitting(const Model &model, Mode mode, int64_t tapeLength);
 
@@ -53,6 +54,8 @@ public:
   /// Keeps the states of these slots only, moved to the front. They must then enter again.
   void compact(const std::vector<int64_t> &slots);
 
+  /// As `replay` does, once a batch that is in full use has been bound twice to the same
+  /// parameters: what it does will then be done again.
   void run(Passage passage);
   /// Runs a passage as a graph, which it captures the first time.
   void replay(Passage passage);
@@ -69,16 +72,18 @@ public:
 
   const std::vector<Kernel> &kernels() const override { return device_->target().kernels; }
   void startTiming() override { seconds_.assign(kernels().size(), 0); }
+  bool isTiming() const { return !seconds_.empty(); }
   std::vector<double> kernelSeconds() const override { return seconds_; }
 
 private:
   void allocate(Mode mode);
+  void launch(Passage passage);
   DeviceFrame frameAt(int64_t position) const;
   Work resolve(Passage passage) const;
   void appendBackward(Work &work, int64_t lastPosition) const;
   void advance(Passage passage) { position_ += passage.admit + passage.steps; }
 
-  at::Tensor toDevice(const at::Tensor &host) const;
+  at::Tensor toDevice(const at::Tensor &values) const;
   /// Makes the current state the one that admission reads.
   void rewind();
   void uploadVisits(std::span<const Visit> visits);
@@ -90,8 +95,9 @@ private:
   std::vector<at::Tensor> states_, tapes_; ///< Rings, indexed by position, as in a CPU's slot.
   int64_t tapeLength_, position_ = 0;
   at::Tensor fresh_; ///< Bool [capacity, 1].
-  /// By passage, place in the ring of states, and width.
-  std::map<std::tuple<Passage, size_t, int64_t>, std::function<void()>> graphs_;
+  /// By passage, position and width.
+  std::map<std::tuple<Passage, int64_t, int64_t>, std::function<void()>> graphs_;
+  bool recurring_ = false;
   std::vector<double> seconds_; ///< By kernel; empty unless timing.
 };
 

@@ -2,6 +2,7 @@
 
 #include "runtime/device/Device.h"
 #include "runtime/exec/Executor.h"
+#include "runtime/gpu/Spares.h"
 #include "runtime/model/Tensors.h"
 #include "runtime/support/Error.h"
 
@@ -13,7 +14,8 @@ namespace loop::runtime {
 
 Model::Model(const std::filesystem::path &library, uint64_t seed, const Assignments &assignments,
              const Placement &placement)
-    : library_(std::make_shared<Library>(library)), device_(openDevice(placement, library_)) {
+    : library_(std::make_shared<Library>(library)), device_(openDevice(placement, library_)),
+      spares_(std::make_shared<Spares>()) {
   bindings_.seed = seed;
   bindings_.options = plan().options;
   for (const Parameter &parameter : plan().parameters)

@@ -15,6 +15,8 @@ class Tensor;
 
 namespace loop::runtime {
 
+class Spares;
+
 using Tensors = std::map<std::string, at::Tensor>;
 using Assignments = std::vector<std::pair<std::string, double>>;
 
@@ -38,6 +40,7 @@ public:
   /// The GPU that it runs on, or null for the CPU.
   const std::shared_ptr<Device> &device() const { return device_; }
   c10::Device location() const;
+  Spares &spares() const { return *spares_; }
   /// Such as "cpu" or "cuda:0".
   std::string deviceName() const;
   Precision precision() const;
@@ -71,6 +74,7 @@ private:
 
   std::shared_ptr<const Library> library_;
   std::shared_ptr<Device> device_;
+  std::shared_ptr<Spares> spares_;
   std::vector<at::Tensor> parameters_;
   Bindings bindings_;
   std::map<std::string, double> overrides_;

@@ -3,6 +3,7 @@
 #include "runtime/support/Error.h"
 
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/zeros.h>
 
 namespace loop::runtime {
 
@@ -12,7 +13,29 @@ at::ScalarType scalarType(ElementType type) {
                                     : at::kBFloat16;
 }
 
-static at::Tensor toTensor(const Column &column, int64_t rows) {
+Residence residenceOf(const Model &model) {
+  return model.device() ? Residence(model.location()) : std::nullopt;
+}
+
+Table makeTable(const std::vector<Buffer> &buffers, int64_t rows, Residence residence) {
+  Table table({}, rows);
+  for (const Buffer &buffer : buffers) {
+    if (!residence || buffer.type != ElementType::F32) {
+      table.columns.push_back(Table({buffer}, rows).columns.front());
+      continue;
+    }
+    Shape shape = buffer.shape;
+    shape.insert(shape.begin(), rows);
+    const at::Tensor zeros = at::zeros(shape, at::device(*residence).dtype(at::kFloat));
+    table.columns.push_back({buffer, nullptr, std::make_shared<at::Tensor>(zeros)});
+  }
+  return table;
+}
+
+at::Tensor toTensor(const Column &column, int64_t rows) {
+  // Autograd would not let a view be a node's result and then be changed in place.
+  if (column.onDevice)
+    return column.onDevice->narrow(0, column.firstRow, rows).variable_data();
   Shape shape = column.shape;
   shape.insert(shape.begin(), rows);
   return at::from_blob(
@@ -33,16 +56,18 @@ TensorResults::TensorResults(const Results &results)
     loss = toTensor(results.loss.columns[0], results.loss.rows);
 }
 
-Table toTable(const Routine &routine, Role role, const Tensors &tensors, int64_t rows) {
+Table toTable(const Routine &routine, Role role, const Tensors &tensors, int64_t rows,
+              Residence residence) {
   for (const auto &[name, tensor] : tensors)
     if (!routine.find(role, name))
       fail("'{}' is not one of: {}", name, fmt::join(namesOf(routine.withRole(role)), ", "));
   std::vector<Buffer> buffers = routine.withRole(role);
   std::erase_if(buffers, [&](const Buffer &buffer) { return !tensors.contains(buffer.name); });
 
-  Table table(buffers, rows);
+  Table table = makeTable(buffers, rows, residence);
   for (const Column &column : table.columns) {
-    at::Tensor from = tensors.at(column.name).detach().cpu(), to = toTensor(column, rows);
+    const at::Tensor to = toTensor(column, rows);
+    const at::Tensor from = tensors.at(column.name).detach().to(to.device());
     if (from.sizes() != to.sizes())
       fail("'{}' must have the shape {}, not {}", column.name, to.sizes().vec(),
            from.sizes().vec());
@@ -54,7 +79,7 @@ Table toTable(const Routine &routine, Role role, const Tensors &tensors, int64_t
 }
 
 Examples toExamples(const Plan &plan, const Routine &routine, const Tensors &inputs,
-                    const Tensors &states) {
+                    const Tensors &states, Residence residence) {
   Tensors read;
   for (const auto &[name, tensor] : inputs) {
     const Input *declared = findNamed(plan.inputs, name);
@@ -75,8 +100,8 @@ Examples toExamples(const Plan &plan, const Routine &routine, const Tensors &inp
     if (const at::Tensor &first = given.begin()->second; first.dim() > 0)
       rows = first.size(0);
   Examples examples;
-  examples.inputs = toTable(routine, Role::Input, read, rows);
-  examples.states = toTable(routine, Role::State, states, rows);
+  examples.inputs = toTable(routine, Role::Input, read, rows, residence);
+  examples.states = toTable(routine, Role::State, states, rows, residence);
   return examples;
 }
 

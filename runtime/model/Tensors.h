@@ -10,6 +10,17 @@ namespace loop::runtime {
 
 at::ScalarType scalarType(ElementType type);
 
+/// Where a table keeps its floats: on a GPU, or by default on the host. Tokens are always there,
+/// where they are checked.
+using Residence = std::optional<c10::Device>;
+/// On the model's GPU, if it has one.
+Residence residenceOf(const Model &model);
+
+/// Zeros, with a column for each buffer.
+Table makeTable(const std::vector<Buffer> &buffers, int64_t rows, Residence residence);
+
+/// The first rows of a column, as `toTensors` gives them.
+at::Tensor toTensor(const Column &column, int64_t rows);
 /// Views that share the table's memory and keep it alive, with a leading axis for its rows.
 Tensors toTensors(const Table &table);
 
@@ -22,11 +33,12 @@ struct TensorResults {
 };
 
 /// Copies each tensor into a column for the buffer of that name and role.
-Table toTable(const Routine &routine, Role role, const Tensors &tensors, int64_t rows);
+Table toTable(const Routine &routine, Role role, const Tensors &tensors, int64_t rows,
+              Residence residence = {});
 
 /// Checks names and shapes. Inputs that the routine does not read may be present or not.
 Examples toExamples(const Plan &plan, const Routine &routine, const Tensors &inputs,
-                    const Tensors &states = {});
+                    const Tensors &states = {}, Residence residence = {});
 
 inline std::span<float> floats(const at::Tensor &tensor) {
   return {tensor.data_ptr<float>(), static_cast<size_t>(tensor.numel())};

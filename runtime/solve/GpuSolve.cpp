@@ -1,6 +1,7 @@
 // All slots iterate together, and the device freezes those that halt. Between replays the host
 // reads them out and refills them, or narrows the batch once no example is left to take.
 #include "runtime/gpu/Batch.h"
+#include "runtime/gpu/Spares.h"
 #include "runtime/solve/Schedulers.h"
 
 #include <algorithm>
@@ -16,10 +17,11 @@ constexpr int64_t stepsPerReplay = 4;
 class Scheduler {
 public:
   explicit Scheduler(const SolveJob &job)
-      : job_(job), routine_(job.model.plan().solve), batch_(job.model, Mode::Solve, job.batch),
-        seats_(job.batch), seated_(roomFor(job.model, job.feed, job.batch)),
+      : job_(job), routine_(job.model.plan().solve),
+        batch_(job.model.spares().lend(job.model, Mode::Solve, job.batch)), seats_(job.batch),
+        seated_(roomFor(job.model, job.feed, job.batch)),
         progress_(
-            {batch_.buffer(Role::State, "$status"), batch_.buffer(Role::State, "$iterations")},
+            {batch_->buffer(Role::State, "$status"), batch_->buffer(Role::State, "$iterations")},
             job.batch),
         readouts_(routine_.withRole(Role::Readout), job.batch),
         metrics_(routine_.withRole(Role::Metric), job.batch),
@@ -30,10 +32,10 @@ public:
   void run() {
     Bindings bindings = job_.bindings;
     bindings.cap = job_.cap;
-    batch_.bind(job_.model, std::move(bindings));
+    batch_->bind(job_.model, std::move(bindings));
     admit(refill(), /*prepare=*/true);
     while (true) {
-      batch_.replay({.steps = stepsPerReplay});
+      batch_->replay({.steps = stepsPerReplay});
       const bool freed = finishHalted();
       if (job_.heartbeat)
         job_.heartbeat();
@@ -72,13 +74,13 @@ private:
   void admit(const std::vector<bool> &fresh, bool prepare = false) {
     std::vector<Visit> visits(seats_.size());
     std::ranges::transform(seats_, visits.begin(), &Seat::visit);
-    batch_.enter(visits, fresh, seated_.inputs, seated_.states);
-    batch_.run({.prepare = prepare, .admit = true});
+    batch_->enter(visits, fresh, seated_.inputs, seated_.states);
+    batch_->run({.prepare = prepare, .admit = true});
   }
 
   /// Gives whether any example has stopped since the last time.
   bool finishHalted() {
-    batch_.download(std::array{&progress_});
+    batch_->download(std::array{&progress_});
     const Column &status = progress_.columns[0], &iterations = progress_.columns[1];
     std::vector<int64_t> stopped;
     for (int64_t slot = 0; slot < std::ssize(seats_); ++slot)
@@ -87,8 +89,8 @@ private:
     if (stopped.empty())
       return false;
 
-    batch_.run({.readout = true});
-    batch_.download(std::array{&readouts_, &metrics_}, stopped);
+    batch_->run({.readout = true});
+    batch_->download(std::array{&readouts_, &metrics_}, stopped);
     Frame frame;
     frame.bind(Scope::Slot, values_);
     for (int64_t index = 0; index < std::ssize(stopped); ++index) {
@@ -114,7 +116,7 @@ private:
     std::iota(kept.begin(), kept.end(), 0);
     std::ranges::stable_partition(kept, [&](int64_t slot) { return seats_[slot].running; });
     kept.resize(width);
-    batch_.compact(kept);
+    batch_->compact(kept);
     std::vector<Seat> seats(width);
     Examples seated = roomFor(job_.model, job_.feed, std::ssize(kept));
     for (int64_t place = 0; place < std::ssize(kept); ++place) {
@@ -129,7 +131,7 @@ private:
   const SolveJob &job_;
   const Routine &routine_; ///< The CPU's, which describes the tables.
   std::vector<const Buffer *> halts_;
-  Batch batch_;
+  std::shared_ptr<Batch> batch_;
   std::vector<Seat> seats_;
   int64_t nextRun_ = 0;
   Examples seated_;

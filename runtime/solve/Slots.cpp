@@ -1,5 +1,7 @@
 #include "runtime/solve/Slots.h"
 
+#include "runtime/model/Tensors.h"
+
 namespace loop::runtime {
 
 Slots::Slots(const Model &model, Mode mode, int64_t size)
@@ -18,8 +20,14 @@ std::unique_ptr<Slots> Slots::trace(const Model &model, const Examples &examples
   return (model.device() ? onGpu : onCpu)(model, Mode::Trace, examples, 0, 0);
 }
 
-Results Slots::read() {
-  Results results(routine(), size());
+Results Slots::read(Residence residence) {
+  auto tableOf = [&](Role role) { return makeTable(routine().withRole(role), size(), residence); };
+  Results results;
+  results.readouts = tableOf(Role::Readout);
+  results.metrics = tableOf(Role::Metric);
+  results.states = tableOf(Role::State);
+  results.loss = tableOf(Role::Loss);
+  results.halts = Table(routine().withRole(Role::Halt), size());
   readout();
   fetch(results.tables());
   return results;

@@ -27,8 +27,8 @@ public:
   virtual void step(int64_t iterations) = 0;
   /// Iteration can go on afterwards.
   virtual void readout() = 0;
-  /// Runs the readout, and fetches all but the records.
-  Results read();
+  /// Runs the readout, and fetches all but the records. The halts always come to the host.
+  Results read(std::optional<c10::Device> residence = {});
 
   /// Fills tables of states, halts, records or results.
   virtual void fetch(std::span<Table *const> tables) = 0;

@@ -46,9 +46,10 @@ struct NodeBackward {
     if (seeds.size() > readouts.size() && seeds.back().defined())
       for (const Buffer &buffer : routine.withRole(Role::LossGradient))
         ofLoss[buffer.name] = seeds.back();
-    return {toTable(routine, Role::LossGradient, ofLoss, table.rows),
-            toTable(routine, Role::ReadoutGradient, ofReadouts, table.rows),
-            Table(routine.withRole(Role::InputGradient), table.rows)};
+    const Residence residence = residenceOf(model);
+    return {toTable(routine, Role::LossGradient, ofLoss, table.rows, residence),
+            toTable(routine, Role::ReadoutGradient, ofReadouts, table.rows, residence),
+            makeTable(routine.withRole(Role::InputGradient), table.rows, residence)};
   }
 
   TensorList operator()(const TensorList &seeds) const {

@@ -2,7 +2,10 @@
 
 #include "runtime/exec/Backward.h"
 #include "runtime/gpu/Batch.h"
+#include "runtime/model/Tensors.h"
 #include "runtime/support/Error.h"
+
+#include <ATen/ops/tensor.h>
 
 #include <algorithm>
 
@@ -49,11 +52,25 @@ private:
   std::optional<Backward> backward_;
 };
 
+at::Tensor indicesOn(const at::Tensor &like, std::span<const int64_t> rows) {
+  return at::tensor(at::IntArrayRef(rows.data(), rows.size())).to(like.device());
+}
+
 Table takeRows(const Table &from, std::span<const int64_t> rows) {
-  Table taken({from.columns.begin(), from.columns.end()}, std::ssize(rows));
-  for (int64_t row = 0; row < taken.rows; ++row)
-    taken.copyRow(row, from, rows[row]);
+  Table taken({}, std::ssize(rows));
+  for (const Column &column : from.columns) {
+    const at::Tensor all = toTensor(column, from.rows);
+    const Residence residence = column.onDevice ? Residence(all.device()) : std::nullopt;
+    taken.columns.push_back(makeTable({column}, taken.rows, residence).columns.front());
+    toTensor(taken.columns.back(), taken.rows).copy_(all.index_select(0, indicesOn(all, rows)));
+  }
   return taken;
+}
+
+void putRows(const Table &into, std::span<const int64_t> rows, const Table &taken) {
+  const Tensors values = toTensors(taken);
+  for (const auto &[name, all] : toTensors(into))
+    all.index_copy_(0, indicesOn(all, rows), values.at(name));
 }
 
 /// Examples that took equally many iterations go together, as many at a time as fit.
@@ -97,8 +114,7 @@ private:
     batch.run(
         {.prepare = true, .admit = true, .steps = iterations, .readout = true, .backward = true});
     batch.download(std::array{&own.inputs});
-    for (int64_t place = 0; place < std::ssize(rows); ++place)
-      gradients.inputs.copyRow(rows[place], own.inputs, place);
+    putRows(gradients.inputs, rows, own.inputs);
     total_ =
         total_.defined() ? total_.add_(batch.sharedGradients()) : batch.sharedGradients().clone();
   }

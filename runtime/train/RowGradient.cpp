@@ -20,7 +20,8 @@ at::Tensor sumRowGradients(const Parameter &table, const Table &inputs, const Ta
   at::Tensor ids = at::zeros({0}, at::kLong), rows = at::zeros({0, table.shape[1]}, at::kFloat);
   if (findNamed(inputGradients.columns, rowsName(table))) {
     ids = peers.joinRows(toTensors(inputs).at(table.indexedBy).flatten().to(at::kLong));
-    rows = peers.joinRows(toTensors(inputGradients).at(rowsName(table)).view({-1, table.shape[1]}));
+    rows = peers.joinRows(
+        toTensors(inputGradients).at(rowsName(table)).cpu().view({-1, table.shape[1]}));
   }
   // The ids were checked on their way in.
   return at::_sparse_coo_tensor_unsafe(ids.unsqueeze(0), rows.clone(), table.shape,

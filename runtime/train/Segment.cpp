@@ -12,11 +12,17 @@ TensorResults runSegment(const Model &model, const Tensors &inputs, const Tensor
                          int64_t step, std::optional<int64_t> gradientLength) {
   if (step < 1)
     fail("optimiser steps count from 1, not {}", step);
-  Examples examples = toExamples(model.plan(), model.plan().training(), inputs, states);
+  const Examples examples = toExamples(model.plan(), model.plan().training(), inputs, states);
+  return runSegmentOn(model, inputs, examples, step, gradientLength, {});
+}
+
+TensorResults runSegmentOn(const Model &model, const Tensors &inputs, const Examples &examples,
+                           int64_t step, std::optional<int64_t> gradientLength,
+                           Residence residence) {
   const Settings settings = model.settings(step);
   std::shared_ptr slots = Slots::admit(model, examples, step, settings.tapeLength(gradientLength));
   slots->step(settings.count("segment_length"));
-  TensorResults results(slots->read());
+  TensorResults results(slots->read(residence));
   attachNode(results, model, Mode::Train, inputs, examples.inputs, slots);
   return results;
 }

@@ -10,4 +10,9 @@ namespace loop::runtime {
 TensorResults runSegment(const Model &model, const Tensors &inputs, const Tensors &states = {},
                          int64_t step = 1, std::optional<int64_t> gradientLength = {});
 
+/// The same, where `examples` already holds the inputs. The results lie at `residence`.
+TensorResults runSegmentOn(const Model &model, const Tensors &inputs, const Examples &examples,
+                           int64_t step, std::optional<int64_t> gradientLength,
+                           Residence residence);
+
 } // namespace loop::runtime

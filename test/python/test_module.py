@@ -128,6 +128,32 @@ def test_gradients(
         agree(solver, x, state.z, oracle(solver, x, start, [7] * 5, last or 99))
 
 
+def test_a_gpu_reuses_its_batch_between_calls(library: Compile, tmp_path: Path) -> None:
+    """From the third call on, each passage is a replay of one that was recorded before."""
+    path = library(SOURCE)
+    cpu, gpu = looplang.load(path), looplang.load(path)
+    gpu._core.simulate_gpu(simulator.build(path.with_suffix(".loop"), [], "f32", tmp_path))
+
+    def observe(solver: looplang.Solver, x: Tensor, start: Tensor, call: int) -> list[Tensor]:
+        solver.set(tolerance=0.1 / (1 + call), segment_length=2 + call // 4)
+        given = {"x": x, "y": start, "seed": call, "states": {"z": start} if call % 2 else {}}
+        with torch.inference_mode(call in (1, 5)):
+            solved = solver.solve(**given)
+        first = solver(**given, gradient_length=2)
+        results = [first, solver(**given | {"x": first.z})] if call == 3 else [first]
+        loss = results[-1].loss.sum() + results[-1].z.mul_(2).sum()
+        gradients = torch.autograd.grad(loss, [x, *solver.parameters()])
+        with torch.no_grad():
+            for parameter in solver.parameters():
+                parameter.mul_(0.9)
+        return [solved.z, solved.iterations, first.states["z"], loss, *gradients]
+
+    for call in range(8):
+        x, start = torch.randn(5, 3, 6, requires_grad=True), torch.randn(5, 3, 6)
+        actual, expected = (observe(solver, x, start, call) for solver in (gpu, cpu))
+        torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.filterwarnings("ignore:Input #")
 def test_gradcheck(solver: looplang.Solver, x: Tensor) -> None:
     names = [name for name, _ in solver.named_parameters()]
