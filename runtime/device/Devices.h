@@ -12,7 +12,7 @@ bool hasCudaDevice();
 std::shared_ptr<Device> openCuda(const std::shared_ptr<const Library> &library, Precision precision,
                                  int index);
 
-/// A device of CPU tensors, whose kernels the warp simulator at `path` runs.
+/// The tests' stand-in for a GPU, from the shared object at `path`.
 std::shared_ptr<Device> openSimulator(const std::shared_ptr<const Library> &library,
                                       Precision precision, const std::filesystem::path &path);
 

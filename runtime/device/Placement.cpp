@@ -35,11 +35,10 @@ static std::optional<int> parseGpuIndex(std::string_view name) {
 
 std::shared_ptr<Device> openDevice(const Placement &placement,
                                    const std::shared_ptr<const Library> &library) {
-  const std::optional<int> index = parseGpuIndex(placement.device);
   const Precision precision = parsePrecision(placement.precision.value_or("bf16"));
   if (placement.simulator)
     return openSimulator(library, precision, *placement.simulator);
-  if (index)
+  if (const std::optional<int> index = parseGpuIndex(placement.device))
     return openCuda(library, precision, *index);
   if (placement.precision && precision != Precision::F32)
     fail("the CPU computes in f32 only; use --precision f32, or a GPU");

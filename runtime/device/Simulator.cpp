@@ -1,10 +1,11 @@
-// The device on which tests run the GPU path: CPU tensors, and kernels in a warp simulator.
+// The device on which tests run the GPU path. Its kernels and its tensors come from test/simulator.
 #include "runtime/device/Device.h"
 #include "runtime/device/Devices.h"
 #include "runtime/exec/Memory.h"
 
 #include <ATen/ops/_scaled_dot_product_flash_attention_for_cpu.h>
 #include <ATen/ops/_scaled_dot_product_flash_attention_for_cpu_backward.h>
+#include <c10/util/ScopeExit.h>
 
 #include <dlfcn.h>
 
@@ -30,25 +31,25 @@ class Simulator final : public Device {
 public:
   Simulator(const std::shared_ptr<const Library> &library, Precision precision,
             const std::filesystem::path &path)
-      : Device(library, precision, at::kCPU),
-        handle_(dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL), dlclose) {
-    if (handle_)
-      simulate_ = reinterpret_cast<Simulate>(dlsym(handle_.get(), "loop_simulate"));
-    if (!simulate_)
-      fail("cannot load the simulator: {}", dlerror());
-  }
+      : Device(library, precision, c10::Device(c10::DeviceType::VE, 0)),
+        handle_(dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL)) {}
 
   std::string name() const override { return "simulator"; }
   int64_t freeBytes() override { return hostMemoryBytes(); }
-  void synchronize() override {}
+  void synchronize() override { wait_(); }
 
   void launch(const Kernel &kernel, int64_t slots, void **arguments) override {
     simulate_(kernel.name.c_str(), kernel.blocks, slots, kernel.threads, arguments);
   }
 
   std::function<void()> runAndCapture(Work work) override {
-    runAll(work);
-    return [work = std::move(work)] { runAll(work); };
+    auto graph = [capture = capture_, work = std::move(work)] {
+      capture(true);
+      const auto finish = c10::make_scope_exit([&] { capture(false); });
+      runAll(work);
+    };
+    graph();
+    return graph;
   }
 
   std::vector<double> runAndTime(const Work &work) override {
@@ -85,11 +86,21 @@ public:
   }
 
 private:
-  using Simulate = void (*)(const char *kernel, int64_t blocks, int64_t slots, int64_t threads,
-                            void **arguments);
+  template <typename Function>
+  Function *find(const char *name) const {
+    void *address = handle_ ? dlsym(handle_, name) : nullptr;
+    if (!address)
+      fail("cannot load the simulator: {}", dlerror());
+    return reinterpret_cast<Function *>(address);
+  }
 
-  std::unique_ptr<void, int (*)(void *)> handle_;
-  Simulate simulate_ = nullptr;
+  using Simulate = void(const char *kernel, int64_t blocks, int64_t slots, int64_t threads,
+                        void **arguments);
+
+  void *handle_; ///< Never closed, as tensors may outlive the device.
+  Simulate *simulate_ = find<Simulate>("loop_simulate");
+  void (*wait_)() = find<void()>("loop_simulate_wait");
+  void (*capture_)(bool) = find<void(bool)>("loop_simulate_capture");
 };
 
 } // namespace

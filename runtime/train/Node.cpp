@@ -15,8 +15,10 @@ TensorList copyGradients(const Plan &plan, const TensorList &parameters,
     if (!plan.parameters[index].indexedBy.empty())
       continue;
     float *values = find(plan.parameters[index].name);
-    views.push_back(values ? at::from_blob(values, parameter.sizes(),
-                                           at::device(parameter.device()).dtype(at::kFloat))
+    views.push_back(values ? at::for_blob(values, parameter.sizes())
+                                 .options(at::device(parameter.device()).dtype(at::kFloat))
+                                 .target_device(parameter.device())
+                                 .make_tensor()
                            : parameter.new_zeros(parameter.sizes()));
   }
   TensorList gradients = views.empty() ? views : at::_foreach_mul(views, scale);

@@ -36,7 +36,7 @@ def in_folder(folder: str, tensors: Tensors) -> Tensors:
 def check(name: str, actual: Tensor, expected: Tensor, tolerance: Tolerance) -> Check:
     if actual.shape != expected.shape:
         return Check(name, math.inf, f"shape {list(actual.shape)}, not {list(expected.shape)}")
-    actual, expected = actual.detach().cpu().double(), expected.double()
+    actual, expected = actual.detach().cpu().double(), expected.cpu().double()
     limit = tolerance.absolute + tolerance.of_largest * expected.abs().max().item()
     errors = (actual - expected).abs().nan_to_num(math.inf, math.inf)
     where = tuple(int(index) for index in torch.unravel_index(errors.argmax(), errors.shape))

@@ -239,7 +239,7 @@ def test_training_in_bf16(pair: MakePair, sizes: Sizes) -> None:
     models, inputs = pair(sizes, "bf16"), inputs_of(sizes, 3)
 
     def weights(model: runtime.Model) -> torch.Tensor:
-        values = (one.detach().flatten() for one in model.parameters().values())
+        values = (one.detach().cpu().flatten() for one in model.parameters().values())
         return torch.cat(list(values))
 
     trainers = trainers_of(models)

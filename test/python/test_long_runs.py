@@ -234,14 +234,17 @@ def test_best_weights_outlast_a_collapse(run: Run, library: Compile) -> None:
     assert "validation was" in run.train(status=1)
 
 
-def test_micro_batches_match_one_batch(run: Run, tmp_path: Path) -> None:
-    """They are the GPU path's, so this is under the simulator. The last of the four is short."""
+@pytest.mark.parametrize("length", [["--steps", 1], ["--steps", 3, "--set", "schedule=0"]])
+def test_micro_batches_match_one_batch(run: Run, length: list[object], tmp_path: Path) -> None:
+    """They are the GPU path's, so this is under the simulator. The last of the four is short.
+    Over several steps the weights are held still: on so small a model, one update magnifies
+    rounding a hundredfold, between two thread counts on a CPU too."""
     sizes = ["-D", "d=4", "-D", "heads=1", "-D", "hidden=4"]
     source = run.library.with_suffix(".loop")
     run = run._replace(library=tmp_path / "tiny.so")
     subprocess.run(["loopc", source, *sizes, "-o", run.library], check=True)
     device = simulator.build(source, sizes, "f32", tmp_path)
-    flags = ["--steps", 3, "--batch", 7, "--precision", "f32", "--simulator", device]
+    flags = [*length, "--batch", 7, "--precision", "f32", "--simulator", device]
     assert "micro-batches" not in run.train(*flags)
     assert "4 micro-batches" in run.into("parts").train(*flags, "--micro-batch", 2)
     require(compare(checkpoint(run.into("parts")), checkpoint(run), TO_ROUNDING))

@@ -102,22 +102,23 @@ def test_parameters_are_ordinary(solver: looplang.Solver, library: Compile, x: T
     assert other.solve(x=x, seed=0).z.equal(solver.solve(x=x).z)
 
 
-@pytest.mark.parametrize("simulated", [False, True])
+@pytest.fixture
+def gpu(library: Compile, tmp_path: Path) -> looplang.Solver:
+    """The same solver on the simulated device."""
+    path = library(SOURCE)
+    solver = looplang.load(path)
+    solver._core.simulate_gpu(simulator.build(path.with_suffix(".loop"), [], "f32", tmp_path))
+    return solver.to(simulator.DEVICE)
+
+
+@pytest.mark.parametrize("name", ["solver", "gpu"])
 @pytest.mark.parametrize("last", [None, 2])
 def test_gradients(
-    simulated: bool,
-    last: int | None,
-    solver: looplang.Solver,
-    library: Compile,
-    x: Tensor,
-    tmp_path: Path,
+    name: str, last: int | None, x: Tensor, request: pytest.FixtureRequest
 ) -> None:
     """Of a solve whose examples halt at different times, a segment, and steps in both modes."""
-    if simulated:
-        solver._core.simulate_gpu(
-            simulator.build(library(SOURCE).with_suffix(".loop"), [], "f32", tmp_path)
-        )
-    start = torch.randn(5, 3, 6)
+    solver = request.getfixturevalue(name)
+    x, start = x.to(solver.scale.device), torch.randn(5, 3, 6).to(solver.scale.device)
     given = {"x": x, "states": {"z": start}, "gradient_length": last}
     solved = solver.solve(**given)
     assert solved.status == ["converged"] * 5 and len(set(solved.iterations.tolist())) > 1
@@ -128,13 +129,11 @@ def test_gradients(
         agree(solver, x, state.z, oracle(solver, x, start, [7] * 5, last or 99))
 
 
-def test_a_gpu_reuses_its_batch_between_calls(library: Compile, tmp_path: Path) -> None:
+def test_a_gpu_reuses_its_batch_between_calls(solver: looplang.Solver, gpu: looplang.Solver) -> None:
     """From the third call on, each passage is a replay of one that was recorded before."""
-    path = library(SOURCE)
-    cpu, gpu = looplang.load(path), looplang.load(path)
-    gpu._core.simulate_gpu(simulator.build(path.with_suffix(".loop"), [], "f32", tmp_path))
 
     def observe(solver: looplang.Solver, x: Tensor, start: Tensor, call: int) -> list[Tensor]:
+        x, start = x.to(solver.scale.device), start.to(solver.scale.device)
         solver.set(tolerance=0.1 / (1 + call), segment_length=2 + call // 4)
         given = {"x": x, "y": start, "seed": call, "states": {"z": start} if call % 2 else {}}
         with torch.inference_mode(call in (1, 5)):
@@ -146,11 +145,13 @@ def test_a_gpu_reuses_its_batch_between_calls(library: Compile, tmp_path: Path) 
         with torch.no_grad():
             for parameter in solver.parameters():
                 parameter.mul_(0.9)
-        return [solved.z, solved.iterations, first.states["z"], loss, *gradients]
+        found = [solved.z, solved.iterations, first.states["z"], loss, *gradients]
+        assert {tensor.device for tensor in found} == {x.device}
+        return [tensor.cpu() for tensor in found]
 
     for call in range(8):
         x, start = torch.randn(5, 3, 6, requires_grad=True), torch.randn(5, 3, 6)
-        actual, expected = (observe(solver, x, start, call) for solver in (gpu, cpu))
+        actual, expected = (observe(one, x, start, call) for one in (gpu, solver))
         torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4)
 
 

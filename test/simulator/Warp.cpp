@@ -1,6 +1,8 @@
 // Runs a grid one block at a time. Each thread of a kernel that waits for others is a fiber. Those
 // of a warp take turns from one shuffle to the next, and a warp runs on until it meets a barrier,
 // so that one that is missing shows.
+#include "test/simulator/Address.h"
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -9,11 +11,12 @@
 #include <span>
 #include <string_view>
 #include <ucontext.h>
+#include <vector>
 
 struct Kernel {
   const char *name;
   void (*enter)(void **arguments);
-  int64_t waits;
+  int64_t buffers, waits;
 };
 
 /// Ends with a null name.
@@ -124,7 +127,15 @@ void loop_simulate(const char *name, int64_t blocks, int64_t slots, int64_t thre
   require(kernel->name, "no kernel has that name");
   require(threads % warpSize == 0 && threads <= maxThreads && slots <= 65535,
           "CUDA refuses this grid, or limits its registers");
-  kernelArguments = arguments;
+  // Each buffer is an address and a stride.
+  std::vector<void *> addresses(kernel->buffers), translated;
+  for (void *&address : addresses) {
+    void *given = *static_cast<void **>(arguments[translated.size()]);
+    require(simulator::isOnDevice(given), "a kernel was given the host's memory");
+    address = simulator::flip(given);
+    translated.insert(translated.end(), {&address, arguments[translated.size() + 1]});
+  }
+  kernelArguments = translated.data();
   for (slot = 0; slot < slots; ++slot)
     for (block = 0; block < blocks; ++block)
       runBlock(static_cast<int>(threads));

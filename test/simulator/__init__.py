@@ -1,17 +1,28 @@
-"""Runs a program's generated CUDA kernels on the CPU.
+"""A stand-in for a GPU, which runs a program's generated CUDA kernels on the CPU.
 
 The kernels' LLVM IR is retargeted to the host, with calls into Warp.cpp in place of NVVM's special
 registers, shuffles and barriers. That checks indexing, alignment, arithmetic and how threads wait
 for each other. It does not check the NVPTX back end, races between blocks, or speed.
+
+The device has tensors of its own (Tensors.cpp). As with a GPU's, the host cannot read their memory
+or mix them with its own, and a graph cannot wait for them.
 """
 
 import re
+import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
+
+DEVICE = "ve:0"
 TARGETS = {"f32": "cuda", "bf16": "cuda_bf16"}
 WARP = Path(__file__).with_name("Warp.cpp")
+TENSORS = Path(shutil.which("loopc") or "").with_name("libSimulatedTensors.so")
+
+# Autograd makes a thread for each device that it knows of at its first backward pass.
+torch.ops.load_library(TENSORS)
 
 RETARGETING = [
     (r"^target (datalayout|triple) = .*$", ""),
@@ -46,10 +57,11 @@ def kernel_table(ir: str) -> str:
         text += entry_point(name, parameters)
         text += f'@name_{name} = private constant [{len(name) + 1} x i8] c"{name}\\00"\n'
         waits = int("@simulated_butterfly" in body or "@simulated_barrier" in body)
-        rows.append(f"%Kernel {{ptr @name_{name}, ptr @enter_{name}, i64 {waits}}}")
+        buffers = len(parameters.split(", ")) // 2
+        rows.append(f"%Kernel {{ptr @name_{name}, ptr @enter_{name}, i64 {buffers}, i64 {waits}}}")
     rows.append("%Kernel zeroinitializer")
     table = f"@simulated_kernels = constant [{len(rows)} x %Kernel] [{', '.join(rows)}]\n"
-    return "%Kernel = type {ptr, ptr, i64}\n" + text + table
+    return "%Kernel = type {ptr, ptr, i64, i64}\n" + text + table
 
 
 def build(source: Path, flags: Sequence[str], precision: str, folder: Path) -> Path:
@@ -63,5 +75,6 @@ def build(source: Path, flags: Sequence[str], precision: str, folder: Path) -> P
     generate = ["llc", "-O0", "-mcpu=x86-64-v3", "-relocation-model=pic", "-filetype=obj"]
     subprocess.run([*generate, "-o", kernels], input=ir + kernel_table(ir), check=True, text=True)
     link = ["g++", "-std=c++20", "-O1", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wl,-z,defs"]
-    subprocess.run([*link, WARP, kernels, "-o", simulator], check=True)
+    inputs = [f"-I{WARP.parents[2]}", WARP, kernels, "-Wl,--no-as-needed", TENSORS]
+    subprocess.run([*link, f"-Wl,-rpath,{TENSORS.parent}", *inputs, "-o", simulator], check=True)
     return simulator
