@@ -160,6 +160,9 @@ Result Solver::solve(const Tensors &inputs, const CallOptions &options) const {
     statuses.push_back(outcome.status);
   }
   TensorResults results(found);
+  // Autograd runs a node on the thread and the stream of the device that its results are on.
+  for (auto &[name, readout] : results.readouts)
+    readout = readout.to(call.model.location());
   call.attachReplay(results, visits, chosenIterations);
   return call.finish(results, iterations, statuses);
 }

@@ -1,11 +1,8 @@
 """The GPU executor and the generated CUDA kernels, under the warp simulator, against the CPU."""
 
 import functools
-import json
 import math
-import subprocess
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -29,7 +26,6 @@ ODD = Sizes(
     convolution="causal", learn_lambda=True, state_dropout=0,
 )  # fmt: skip
 FORMS = {"aligned": ALIGNED, "odd": ODD}
-BOARD = replace(ODD, vocab=11, cells=81, d=4, hidden=4, convolution="none")
 
 STEPS_PER_REPLAY = 4
 
@@ -310,26 +306,3 @@ def test_says_what_to_do_without_a_gpu(library: Compile) -> None:
     cause = "driver|no GPU" if torch.backends.cuda.is_built() else "LibTorch without CUDA"
     with pytest.raises(RuntimeError, match=f"({cause}).* use --device cpu"):
         runtime.Model(library(CONTRACTIONS), device="cuda")
-
-
-def test_commands(library: Compile, simulate: Simulate, tmp_path: Path) -> None:
-    flags = tuple(size_flags(BOARD))
-    path, run, data = library(STDLIB_SFPRM, *flags), tmp_path / "run", tmp_path / "puzzles.csv"
-    on_gpu = ["--simulator", simulate(STDLIB_SFPRM, flags, "f32"), "--precision", "f32"]
-
-    def loop(*arguments: object) -> str:
-        return subprocess.check_output(["loop", *map(str, arguments)], text=True)
-
-    loop("data", "sudoku", "--count", 3, "--out", data)
-    short = ["--batch", 2, "--set", "segment_length=1", "--set", "cap=3"]
-    train = ["train", path, "--data", data, "--out", run, "--steps", 2, *short]
-    assert "Stopped after step 1" in loop(*train, "--minutes", 0, "--device", "cpu")
-    assert "Finished step 2" in loop(*train, *on_gpu)
-    solve = ["solve", path, "--weights", run, data, "--json", "--batch", 2]
-    assert loop(*solve, *on_gpu) == loop(*solve, "--device", "cpu")
-
-    report = json.loads(loop("bench", path, "--json", "--seconds", 0, *short, *on_gpu))
-    assert (report["device"], report["precision"]) == ("simulator", "f32")
-    for measure in ("iteration", "train_step"):
-        kinds = report[f"{measure}_kinds_ms"]
-        assert min(kinds["geodesic"], kinds["matmul"], kinds["attention"]) > 0

@@ -113,9 +113,7 @@ def gpu(library: Compile, tmp_path: Path) -> looplang.Solver:
 
 @pytest.mark.parametrize("name", ["solver", "gpu"])
 @pytest.mark.parametrize("last", [None, 2])
-def test_gradients(
-    name: str, last: int | None, x: Tensor, request: pytest.FixtureRequest
-) -> None:
+def test_gradients(name: str, last: int | None, x: Tensor, request: pytest.FixtureRequest) -> None:
     """Of a solve whose examples halt at different times, a segment, and steps in both modes."""
     solver = request.getfixturevalue(name)
     x, start = x.to(solver.scale.device), torch.randn(5, 3, 6).to(solver.scale.device)
@@ -129,7 +127,9 @@ def test_gradients(
         agree(solver, x, state.z, oracle(solver, x, start, [7] * 5, last or 99))
 
 
-def test_a_gpu_reuses_its_batch_between_calls(solver: looplang.Solver, gpu: looplang.Solver) -> None:
+def test_a_gpu_reuses_its_batch_between_calls(
+    solver: looplang.Solver, gpu: looplang.Solver
+) -> None:
     """From the third call on, each passage is a replay of one that was recorded before."""
 
     def observe(solver: looplang.Solver, x: Tensor, start: Tensor, call: int) -> list[Tensor]:

@@ -4,16 +4,47 @@ import json
 from pathlib import Path
 
 import pytest
+import simulator
 import torch
+from looplang import _runtime as runtime
 from parity.__main__ import main
+from parity.cases import Case
 from parity.comparison import Tolerance, compare
 from safetensors.torch import save_file
+from support.programs import require
 from support.reference_cases import ALL_CASES, REFERENCE
+
+from bench.libraries import BUILDS, Libraries
+from bench.target import Target
 
 
 @pytest.mark.parametrize("path", ALL_CASES, ids=lambda path: path.stem)
 def test_reference_case(path: Path) -> None:
     assert main([str(REFERENCE), path.stem]) == 0
+
+
+class SimulatedLibraries(Libraries):
+    """Puts each library's simulator in a folder beside it."""
+
+    def get(self, source: Path | str, *flags: str) -> Path:
+        library = super().get(source, *flags)
+        if not library.with_suffix("").exists():
+            library.with_suffix("").mkdir()
+            file = library.with_suffix(".loop") if isinstance(source, str) else source
+            simulator.build(file, flags, "f32", library.with_suffix(""))
+        return library
+
+
+class SimulatedTarget(Target):
+    def load(self, library: Path) -> runtime.Model:
+        (device,) = library.with_suffix("").glob("*.so")
+        return runtime.Model(library, precision=self.precision, simulator=device)
+
+
+@pytest.mark.parametrize("path", ALL_CASES, ids=lambda path: path.stem)
+def test_reference_case_on_the_simulated_gpu(path: Path, tmp_path: Path) -> None:
+    libraries, target = SimulatedLibraries(tmp_path), SimulatedTarget("simulator", "f32")
+    require(Case(REFERENCE, path.stem).check(libraries, BUILDS["fused"], target))
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <span>
 #include <string_view>
 #include <ucontext.h>
@@ -119,9 +120,11 @@ void simulated_barrier(int /*number*/) {
   yield();
 }
 
-/// `arguments` point to each argument's value. One call at a time.
+/// `arguments` point to each argument's value.
 void loop_simulate(const char *name, int64_t blocks, int64_t slots, int64_t threads,
                    void **arguments) {
+  static std::mutex stream;
+  const std::lock_guard oneAtATime(stream);
   for (kernel = simulated_kernels; kernel->name && kernel->name != std::string_view(name);)
     ++kernel;
   require(kernel->name, "no kernel has that name");
