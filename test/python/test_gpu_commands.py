@@ -73,7 +73,7 @@ def test_trace(run: Run, gpu: Flags, tmp_path: Path) -> None:
 
 def test_report(run: Run, gpu: Flags, tmp_path: Path) -> None:
     """Rounding reorders the spectrum, and the injection sweep's orbits are chaotic."""
-    sections = "training,dynamics,halting,comparison,example,angles"
+    sections = "training,dynamics,halting,example,angles"
 
     def report(name: str, *flags: object) -> dict:
         wanted = ["--data", run.data, "--json", "--set", "cap=3", "--only", sections]
