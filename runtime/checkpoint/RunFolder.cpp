@@ -100,12 +100,13 @@ void RunFolder::record(const Recipe &notes) const {
         json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
-void RunFolder::offerBest(double merit) {
+void RunFolder::offerBest(double merit, const std::string &marks) {
   if (!trainer_.peers().leads() || std::isnan(merit) || merit < bestMerit_)
     return;
   Recipe recipe = recipe_;
   recipe["best step"] = fmt::to_string(trainer_.stepsDone());
   recipe["best merit"] = fmt::to_string(merit);
+  recipe[choosersEntry] = marks;
   saveWeights(folder_ / bestFileName, trainer_.model(), trainer_.averagedWeights(), recipe);
   bestMerit_ = merit;
 }

@@ -19,8 +19,8 @@ public:
 
   /// Records the source, and the recipe with anything else in `notes`.
   void record(const Recipe &notes) const;
-  /// Keeps the current weights if no earlier ones had more merit.
-  void offerBest(double merit);
+  /// Keeps the current weights if no earlier ones had more merit on the examples with these marks.
+  void offerBest(double merit, const std::string &marks);
   /// Appends a line for the step just taken.
   void log(const Metrics &metrics);
   /// Adds to that line.

@@ -37,7 +37,7 @@ fs::path weightsIn(const fs::path &folder) {
 }
 
 /// Reads the file that `path` stands for, and makes `path` name it. Notes how it was chosen.
-TensorFile readChosen(fs::path &path, const std::string &scoredData,
+TensorFile readChosen(fs::path &path, const ScoresAnyOf &scoresAnyOf,
                       std::vector<std::string> &notes) {
   const bool isFolder = fs::is_directory(path);
   if (isFolder)
@@ -47,16 +47,18 @@ TensorFile readChosen(fs::path &path, const std::string &scoredData,
   if (!recipe.contains("best step"))
     return file;
   const fs::path latest = path.parent_path() / checkpointFileName;
-  const bool choseThem = !scoredData.empty() && recipe[validationDataEntry] == scoredData;
+  const bool choseThem = scoresAnyOf && scoresAnyOf(recipe[choosersEntry]);
   if (choseThem && isFolder && fs::exists(latest)) {
-    notes.push_back(fmt::format("using the latest weights, since this data chose those in {}, "
-                                "whose score on it would be too high",
-                                path.string()));
+    notes.push_back(
+        fmt::format("using the latest weights, since examples in this data chose those in {}, "
+                    "whose score on it would be too high",
+                    path.string()));
     path = latest;
     return readSafetensors(path);
   }
   if (choseThem)
-    notes.emplace_back("this data chose these weights, so their score on it is too high to report");
+    notes.emplace_back(
+        "examples in this data chose these weights, so their score is too high to report");
   else if (isFolder)
     notes.push_back(
         fmt::format("using the weights of step {}, which validated best; the latest are in {}",
@@ -66,9 +68,9 @@ TensorFile readChosen(fs::path &path, const std::string &scoredData,
 
 } // namespace
 
-LoadedWeights loadWeights(fs::path path, Model &model, const std::string &scoredData) {
+LoadedWeights loadWeights(fs::path path, Model &model, const ScoresAnyOf &scoresAnyOf) {
   std::vector<std::string> notes;
-  const TensorFile file = readChosen(path, scoredData, notes);
+  const TensorFile file = readChosen(path, scoresAnyOf, notes);
   Tensors weights = file.tensors;
   if (file.metadata.contains(formatKey)) {
     checkFormat(path, file);

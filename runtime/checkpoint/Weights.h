@@ -4,6 +4,7 @@
 #include "runtime/checkpoint/Recipe.h"
 
 #include <filesystem>
+#include <functional>
 
 namespace loop::runtime {
 
@@ -15,8 +16,10 @@ constexpr const char *bestFileName = "best.safetensors",
 /// The entry of a recipe that says what the rows of its puzzle table stand for.
 constexpr const char *identifiersEntry = "the meaning of puzzle ids";
 
-/// The entry that says which data validated the run, by its `fingerprintStart`.
-constexpr const char *validationDataEntry = "the start of the validation data";
+/// The entry of the best weights that marks the examples that chose them.
+constexpr const char *choosersEntry = "best on";
+/// Whether the data to be scored holds any of those.
+using ScoresAnyOf = std::function<bool(const std::string &marks)>;
 
 struct LoadedWeights {
   /// For each option that matters to inference and was inherited, and each size that differs.
@@ -27,9 +30,9 @@ struct LoadedWeights {
 /// Loads every parameter from a checkpoint (its EMA, where it has one), a safetensors file of
 /// parameters by name, or the first of the files above that a folder has. Options that training set
 /// carry over, unless the model has been given its own. A folder's best weights are passed over if
-/// they were chosen on `scoredData`, which is a `fingerprintStart`.
+/// they were chosen on examples that will be scored.
 LoadedWeights loadWeights(std::filesystem::path path, Model &model,
-                          const std::string &scoredData = {});
+                          const ScoresAnyOf &scoresAnyOf = {});
 
 /// Writes a file that `loadWeights` takes for a checkpoint of this model with these weights.
 void saveWeights(const std::filesystem::path &path, const Model &model, const Tensors &weights,

@@ -2,6 +2,7 @@
 
 #include "runtime/checkpoint/Weights.h"
 #include "runtime/support/Error.h"
+#include "runtime/task/Overlap.h"
 
 #include <algorithm>
 
@@ -9,9 +10,10 @@ namespace loop::cli {
 using namespace runtime;
 
 void applyWeights(const std::string &path, Model &model, const Assignments &assignments,
-                  const Task &task, Purpose purpose, bool verbose) {
-  LoadedWeights loaded = loadWeights(
-      path, model, purpose == Purpose::Score ? fingerprintStart(model.plan(), task) : "");
+                  const Task &task, int64_t scored, bool verbose) {
+  LoadedWeights loaded = loadWeights(path, model, [&](const std::string &marks) {
+    return holdsMarked(model.plan(), task, scored, marks);
+  });
   for (const std::string &note : loaded.notes)
     if (verbose)
       fmt::print(stderr, "note: {}\n", note);
@@ -31,8 +33,10 @@ Inference::Inference(const SolveFlags &flags, Purpose purpose, bool verbose)
   if (!flags.weights && std::ranges::any_of(model.plan().parameters, &Parameter::trainable))
     fail("--weights is required, since solver '{}' has parameters to train", model.plan().solver);
   task = openTask(model.plan(), {flags.data, purpose, flags.limit});
+  const int64_t used = std::min(task->size(), flags.limit.value_or(INT64_MAX));
   if (flags.weights)
-    applyWeights(*flags.weights, model, assignments, *task, purpose, verbose);
+    applyWeights(*flags.weights, model, assignments, *task, purpose == Purpose::Score ? used : 0,
+                 verbose);
 }
 
 } // namespace loop::cli

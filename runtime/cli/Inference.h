@@ -7,10 +7,10 @@
 namespace loop::cli {
 
 /// Loads weights under the assignments, and refuses a task whose puzzle ids they do not know. Notes
-/// go to standard error if it is `verbose`.
+/// go to standard error if it is `verbose`. The task's first `scored` examples will be scored.
 void applyWeights(const std::string &path, runtime::Model &model,
                   const runtime::Assignments &assignments, const runtime::Task &task,
-                  runtime::Purpose purpose, bool verbose);
+                  int64_t scored, bool verbose);
 
 struct Inference {
   runtime::Assignments assignments;

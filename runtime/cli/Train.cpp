@@ -110,7 +110,7 @@ int train(const TrainFlags &flags, const Peers &peers) {
   const std::unique_ptr<Task> task =
       openTask(model.plan(), {flags.data, Purpose::Train, std::nullopt, flags.validateTasks});
   if (flags.weights)
-    applyWeights(*flags.weights, model, assignments, *task, Purpose::Train, peers.leads());
+    applyWeights(*flags.weights, model, assignments, *task, /*scored=*/0, peers.leads());
   if (flags.steps)
     model.set("steps", static_cast<double>(*flags.steps));
   if (flags.model.batch)

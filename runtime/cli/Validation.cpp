@@ -2,6 +2,7 @@
 
 #include "runtime/eval/Relay.h"
 #include "runtime/support/Error.h"
+#include "runtime/task/Overlap.h"
 
 #include <ATen/core/Tensor.h>
 
@@ -51,7 +52,6 @@ Validation::Validation(const TrainFlags &flags, const Model &trained, const Task
 void Validation::addTo(Recipe &recipe) const {
   recipe["validation"] = fmt::format("up to {} of {} every {} steps", *evaluation_.sample,
                                      task_->fingerprint(), every_);
-  recipe[validationDataEntry] = fingerprintStart(model_.plan(), *task_);
   for (const auto &[name, value] : assignments_)
     recipe["validation's " + name] = fmt::to_string(static_cast<float>(value));
   const Settings settings = model_.settings();
@@ -85,7 +85,8 @@ void Validation::score(const Trainer &trainer, RunFolder &run) {
     metrics.emplace_back("validation_" + name, value);
   metrics.emplace_back(iterationsMetric, card->meanIterations());
   // The log comes last, since it marks the validation as done.
-  run.offerBest(card->merit());
+  run.offerBest(card->merit(),
+                markExamples(model_.plan(), *task_, evaluation_.choose(*task_, model_.seed())));
   run.amendLog(metrics);
   latest_ = fmt::format(", validation {:.4g}", card->merit());
 }

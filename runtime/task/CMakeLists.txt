@@ -8,6 +8,7 @@ target_sources(LoopRuntime PRIVATE
   MappedData.cpp
   MazeTask.cpp
   Notation.cpp
+  Overlap.cpp
   ProsqaTask.cpp
   Sample.cpp
   SudokuTask.cpp

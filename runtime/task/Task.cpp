@@ -1,5 +1,4 @@
 #include "runtime/support/Error.h"
-#include "runtime/support/Hash.h"
 #include "runtime/task/ArcBuilt.h"
 #include "runtime/task/Kinds.h"
 
@@ -24,16 +23,6 @@ std::unique_ptr<Task> openTask(const Plan &plan, const TaskRequest &request) {
   if (auto task = openMazes(plan, request))
     return task;
   return openSudoku(plan, request);
-}
-
-std::string fingerprintStart(const Plan &plan, const Task &task) {
-  Examples first(plan.solve, 1);
-  task.write(0, first.inputs, 0);
-  uint64_t hash = 0;
-  for (const Column &column : first.inputs.columns)
-    if (!findNamed(plan.inputs, column.name)->onlyScored)
-      hash = hashBytes({column.row<char>(0), static_cast<size_t>(column.bytes())}, hash);
-  return fmt::format("{:016x}", hash);
 }
 
 } // namespace loop::runtime

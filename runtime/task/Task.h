@@ -84,7 +84,4 @@ struct TaskRequest {
 /// Reads data of any kind, and refuses a program that does not fit it.
 std::unique_ptr<Task> openTask(const Plan &plan, const TaskRequest &request);
 
-/// A hash of the first example's inputs, which tells data apart whatever the limit.
-std::string fingerprintStart(const Plan &plan, const Task &task);
-
 } // namespace loop::runtime

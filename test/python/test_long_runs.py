@@ -229,6 +229,10 @@ def test_best_weights_outlast_a_collapse(run: Run, library: Compile) -> None:
     # The data that chose the best weights does not score them unasked.
     output = run.command("eval", "--data", run.data, "--json")
     assert "using the latest weights" in output and json_lines(output)[0]["exact_accuracy"] == 0
+    mixed = run._replace(data=run.data.with_name("mixed.csv"))
+    mixed.data.write_text(other.data.read_text() + ",".join(run.rows()[0]) + "\n")
+    assert mixed.evaluate()["exact_accuracy"] == 0
+    assert mixed.evaluate("--limit", 1)["exact_accuracy"] == 1
     best = run._replace(weights=run.weights / "best.safetensors")
     assert "too high to report" in best.command("eval", "--data", run.data)
     assert "validation was" in run.train(status=1)
