@@ -38,7 +38,12 @@ std::vector<GraphQuestion> readQuestions(const std::filesystem::path &path) {
   if (!opening.starts_with("[{") && !opening.starts_with("[[") && !opening.starts_with("[]"))
     return {};
   std::vector<GraphQuestion> questions;
-  for (const Json &value : readJson(path))
+  const Json list = readJson(path);
+  if (!list.empty() && !list[0].contains("edges") && !list[0].contains("root"))
+    fail("{}: a JSON list must hold ProsQA questions, and its first entry has no 'edges'; give "
+         "Sudoku or mazes as CSV or plain text",
+         path.string());
+  for (const Json &value : list)
     questions.push_back(parseQuestion(
         value, fmt::format("{}: ProsQA question {}", path.string(), questions.size() + 1)));
   if (questions.empty())

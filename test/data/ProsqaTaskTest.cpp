@@ -101,6 +101,8 @@ TEST_F(ProsqaTaskTest, RefusesABadQuestion) {
     EXPECT_THAT(refusal(ask(edges)), HasSubstr(message));
   EXPECT_THAT(refusal(ask("[]", 2, 2)), HasSubstr("has 2 as both"));
   EXPECT_THAT(refusal(save("empty.json", "[ ]")), HasSubstr("the list has no question"));
+  EXPECT_THAT(refusal(save("sudoku.json", R"([{"puzzle": "1"}])")),
+              HasSubstr("give Sudoku or mazes as CSV"));
 }
 
 TEST_F(ProsqaTaskTest, RefusesAProgramThatDoesNotFit) {
