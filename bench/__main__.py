@@ -140,6 +140,7 @@ def main(words: list[str] | None = None) -> int:
     warnings.filterwarnings("ignore", "TypedStorage is deprecated")  # From Inductor's autotuner.
     warnings.filterwarnings("ignore", "TensorFloat32")  # Off on purpose: f32 means f32.
     torch._dynamo.config.recompile_limit = 16  # With dropout, UFM's forms alone make eight graphs.
+    torch.backends.cudnn.allow_tf32 = False
     runtime.set_threads(arguments.threads)
     try:
         with open_libraries(arguments.libraries) as libraries:

@@ -23,6 +23,9 @@ class InterfaceTable(Table):
         library = row.subject.library(self.libraries, "fused")
         model, solver = self.target.load(library), looplang.load(library).to(self.target.device)
         inputs = random_batch(row.subject.sizes, row.batch).inputs(row.subject.sizes)
+        bf16 = torch.autocast(
+            "cuda", enabled=self.target.is_gpu and self.target.precision == "bf16"
+        )
         rivals: dict[str, Work]
         if row.training:
             model.set("batch", row.batch)
@@ -33,12 +36,15 @@ class InterfaceTable(Table):
 
             def train() -> None:
                 optimizer.zero_grad()
-                solver(inputs).loss.mean().backward()
+                with bf16:
+                    loss = solver(inputs).loss
+                loss.mean().backward()
                 optimizer.step()
 
             rivals = {"command": lambda: trainer.step(inputs), "python": train}
         else:
-            slots, state = runtime.Slots(model, inputs), solver.eval().init(inputs)
+            with bf16:
+                slots, state = runtime.Slots(model, inputs), solver.eval().init(inputs)
             slots.step()
             difference = (
                 (solver.step(state).logits.cpu() - slots.read().readouts["logits"]).abs().max()

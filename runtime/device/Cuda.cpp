@@ -108,10 +108,15 @@ struct AllocatorBytes {
   }
 };
 
+/// Waiting for the whole device breaks any thread's capture, and all captures share the state of
+/// LibTorch's generator.
+std::mutex capturing;
+
 class Graph {
 public:
   /// The first run is also the warm-up, in which libraries make their handles and workspaces.
   explicit Graph(Work work) : work_(std::move(work)) {
+    const std::lock_guard lock(capturing);
     c10::cuda::device_synchronize();
     c10::cuda::CUDAStreamGuard onSideStream(stream_.get());
     const int64_t before = AllocatorBytes::now().everAllocated;
@@ -124,28 +129,33 @@ public:
     constexpr int64_t margin = int64_t{512} << 20;
     if (unreservedBytes() < AllocatorBytes::now().everAllocated - before + margin)
       c10::cuda::CUDACachingAllocator::emptyCache();
-    graph_.capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
+    graph_.emplace().capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
     try {
       runAll(work_);
     } catch (...) {
       abandonCapture();
       throw;
     }
-    graph_.capture_end();
+    graph_->capture_end();
   }
 
-  /// A replay may still be using the graph's memory.
+  /// A replay may still be using the graph's pool. Nothing else could, so it goes back to CUDA.
   ~Graph() {
+    const std::lock_guard lock(capturing);
     c10::cuda::CUDAGuard guard(stream_.get().device());
-    C10_CUDA_CHECK_WARN(cudaDeviceSynchronize());
+    if (cudaDeviceSynchronize() != cudaSuccess)
+      return;
+    const c10::MempoolId_t pool = graph_->pool();
+    graph_.reset();
+    c10::cuda::CUDACachingAllocator::emptyCache(pool);
   }
 
-  void replay() { graph_.replay(); }
+  void replay() { graph_->replay(); }
 
 private:
   void abandonCapture() {
     try {
-      graph_.capture_end();
+      graph_->capture_end();
     } catch (const std::exception &) {
       // The error that broke the capture is the one to report.
     }
@@ -153,7 +163,7 @@ private:
 
   Work work_;
   CaptureStream stream_;
-  at::cuda::CUDAGraph graph_;
+  std::optional<at::cuda::CUDAGraph> graph_;
 };
 
 /// The memory-efficient kernel takes the rest.
@@ -177,6 +187,7 @@ public:
   }
 
   ~Cuda() override {
+    const std::lock_guard lock(capturing);
     c10::cuda::CUDAGuard guard(location());
     if (cudaDeviceSynchronize() == cudaSuccess)
       driver_.unload(module_);

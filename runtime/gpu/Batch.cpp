@@ -19,6 +19,9 @@ constexpr int64_t maxSlots = 65535;
 /// Of the free memory. The rest is for the optimiser's temporaries, the libraries' workspaces and
 /// fragmentation.
 constexpr double usableShare = 0.8;
+/// Each holds temporaries and a workspace, and segments of changing lengths would add more forever.
+/// A solve needs 18 at most.
+constexpr size_t maxGraphs = 24;
 
 /// A column of [count, 1] that views `values`.
 template <typename T>
@@ -318,7 +321,10 @@ void Batch::replay(Passage passage) {
   // Without a tape, only the place in the ring of states tells one position from another.
   const int64_t position =
       tapeLength_ > 0 || passage.backward ? position_ : position_ % std::ssize(states_);
-  std::function<void()> &graph = graphs_[{passage, position, width()}];
+  const std::tuple key(passage, position, width());
+  if (graphs_.size() >= maxGraphs && !graphs_.contains(key))
+    graphs_.clear();
+  std::function<void()> &graph = graphs_[key];
   if (graph)
     graph();
   else

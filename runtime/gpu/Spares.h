@@ -14,7 +14,7 @@ class Batch;
 class Device;
 class Model;
 
-/// A model and its copies share these. They keep at most one batch for each mode.
+/// A model and its copies share these. They keep a batch for each mode, with a tape and without.
 class Spares : public std::enable_shared_from_this<Spares> {
 public:
   /// A batch that nobody else is using. It comes back when its last owner lets go.
@@ -35,10 +35,12 @@ private:
     std::shared_ptr<Batch> batch;
   };
 
-  std::optional<Spare> exchange(Mode mode, std::optional<Spare> spare);
+  using Shelf = std::pair<Mode, bool>;
+
+  std::optional<Spare> exchange(Shelf shelf, std::optional<Spare> spare);
 
   std::mutex mutex_;
-  std::map<Mode, std::optional<Spare>> spares_;
+  std::map<Shelf, std::optional<Spare>> spares_;
 };
 
 } // namespace loop::runtime

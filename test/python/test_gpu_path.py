@@ -259,6 +259,16 @@ def test_slots_of_different_ages_train_together(pair: MakePair) -> None:
     require_same_step(trainers, ALIGNED)
 
 
+def test_the_host_waits_once_a_graph(pair: MakePair) -> None:
+    models, inputs = pair(ODD, "f32"), inputs_of(ODD, 3)
+    set_on(models, tolerance=0, cap=5 * STEPS_PER_REPLAY)
+    # And once more, for the readouts.
+    assert simulator.count(lambda: runtime.solve(models[1], inputs)) == (5 + 1, 5)
+    trainer = runtime.Trainer(models[1])
+    trainer.step(inputs)
+    assert simulator.count(lambda: trainer.step(inputs)) == (1, 1)
+
+
 def test_graphs_follow_changes_to_the_model(pair: MakePair) -> None:
     models = pair(ALIGNED, "f32")
     trainers = trainers_of(models)

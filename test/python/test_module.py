@@ -155,6 +155,28 @@ def test_a_gpu_reuses_its_batch_between_calls(
         torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4)
 
 
+def test_segments_with_and_without_gradients_keep_their_graphs(
+    gpu: looplang.Solver, x: Tensor
+) -> None:
+    def alternate() -> None:
+        with torch.no_grad():
+            gpu(x=x)
+        gpu(x=x).z.sum().backward()
+
+    # Admission, the steps and the readout of each, and one backward pass.
+    assert [simulator.count(alternate).graph_runs > 6 for _ in range(3)] == [False, True, True]
+
+
+def test_segments_of_many_lengths(solver: looplang.Solver, gpu: looplang.Solver, x: Tensor) -> None:
+    """They make more graphs than a batch keeps."""
+    for length in [*range(2, 14), 2]:
+        found = []
+        for one in (solver, gpu):
+            z = one.set(segment_length=length)(x=x, seed=1, gradient_length=2).z
+            found.append([tensor.cpu() for tensor in (z, *gradients(one, x, z))])
+        torch.testing.assert_close(*found, rtol=1e-4, atol=1e-5)
+
+
 @pytest.mark.filterwarnings("ignore:Input #")
 def test_gradcheck(solver: looplang.Solver, x: Tensor) -> None:
     names = [name for name, _ in solver.named_parameters()]

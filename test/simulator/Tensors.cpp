@@ -13,6 +13,7 @@
 #include <c10/core/impl/alloc_cpu.h>
 #include <torch/library.h>
 
+#include <atomic>
 #include <cstring>
 #include <mutex>
 
@@ -48,12 +49,14 @@ at::Tensor emptyStrided(at::IntArrayRef shape, at::IntArrayRef strides,
 }
 
 thread_local bool capturing = false;
+std::atomic<int64_t> waits, graphRuns;
 std::mutex mutex;
 /// Copies to the host that were not waited for, as (to, from). They arrive as late as they may.
 std::vector<std::pair<at::Tensor, at::Tensor>> arriving;
 
 void wait() {
   TORCH_CHECK(!capturing, "a graph cannot wait for the device");
+  ++waits;
   const std::lock_guard lock(mutex);
   for (const auto &[to, from] : std::exchange(arriving, {}))
     to.copy_(from);
@@ -113,4 +116,9 @@ at::Tensor deviceCopy(const at::Tensor &onHost) {
 } // namespace simulator
 
 extern "C" void loop_simulate_wait() { simulator::wait(); }
-extern "C" void loop_simulate_capture(bool capturing) { simulator::capturing = capturing; }
+extern "C" void loop_simulate_capture(bool capturing) {
+  simulator::capturing = capturing;
+  simulator::graphRuns += capturing;
+}
+extern "C" int64_t simulated_waits() { return simulator::waits; }
+extern "C" int64_t simulated_graph_runs() { return simulator::graphRuns; }

@@ -8,11 +8,13 @@ The device has tensors of its own (Tensors.cpp). As with a GPU's, the host canno
 or mix them with its own, and a graph cannot wait for them.
 """
 
+import ctypes
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
@@ -34,6 +36,19 @@ RETARGETING = [
     (r"@llvm\.nvvm\.barrier\.cta\.sync\.aligned\.all", "@simulated_barrier"),
 ]
 KERNEL = re.compile(r"^define void @(\w+)\((.*)\) .*?\{$([\s\S]*?)^\}", re.MULTILINE)
+
+
+class Counts(NamedTuple):
+    waits: int
+    graph_runs: int
+
+
+def count(work: Callable[[], object]) -> Counts:
+    """How often the host waits for the device during the work, and how many graphs it runs."""
+    counters = [getattr(ctypes.CDLL(TENSORS), f"simulated_{name}") for name in Counts._fields]
+    before = [counter() for counter in counters]
+    work()
+    return Counts(*(counter() - start for counter, start in zip(counters, before, strict=True)))
 
 
 def entry_point(name: str, parameters: str) -> str:
