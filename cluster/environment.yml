@@ -1,12 +1,11 @@
-# A CUDA LibTorch and all else that builds and runs loop's runtime, without the compiler.
+# A CUDA LibTorch and all else but g++ that builds and runs loop's runtime, without loopc.
 # docs/gpu.md has the commands.
 name: loop-cuda
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  # Build
-  - cxx-compiler
+  # Build. The compiler is the system's, since PyTorch's wheel loads the system's libstdc++.
   - cmake
   - ninja
   # Runtime

@@ -91,6 +91,22 @@ def test_another_pytorch_is_refused() -> None:
     assert re.search(r"ImportError: .* built against PyTorch 2\..* this is 9\.0\.0", result.stderr)
 
 
+OLD_LIBSTDCXX = """
+import sys
+class Loader:
+    def find_spec(name, *_):
+        if name == "looplang._runtime":
+            raise ImportError("/lib/libstdc++.so.6: version `CXXABI_1.3.15' not found")
+sys.meta_path.insert(0, Loader)
+import looplang
+"""
+
+
+def test_an_old_libstdcxx_is_explained() -> None:
+    result = subprocess.run([sys.executable, "-c", OLD_LIBSTDCXX], capture_output=True, text=True)
+    assert f"export LD_LIBRARY_PATH={sys.prefix}/lib" in result.stderr
+
+
 @pytest.mark.parametrize("file", ["conda/recipe.yaml", "editors/vscode/package.json"])
 def test_versions_agree(file: str) -> None:
     (version,) = re.findall(r'\bversion"?: "?([\d.]+)', (ROOT / file).read_text())

@@ -1,5 +1,7 @@
-"""Loads the LibTorch that `_runtime` links. Any other could crash it, so that is refused."""
+"""Loads `_runtime` and the LibTorch that it links. Any other could crash it, so is refused."""
 
+import importlib
+import sys
 from pathlib import Path
 
 import torch
@@ -12,3 +14,14 @@ if str(torch.__version__) != BUILT_AGAINST:
         "Build it again, from its checkout or git URL: "
         "pip install --force-reinstall --no-deps --no-cache-dir SOURCE"
     )
+
+try:
+    importlib.import_module("looplang._runtime")
+except ImportError as error:
+    if "libstdc++" not in str(error):
+        raise
+    raise ImportError(
+        "looplang was built by a newer compiler than the libstdc++ that PyTorch loaded, as happens "
+        "with conda's compiler and pip's PyTorch. Build it again with CXX=/usr/bin/g++, or run: "
+        f"export LD_LIBRARY_PATH={sys.prefix}/lib:$LD_LIBRARY_PATH"
+    ) from error
