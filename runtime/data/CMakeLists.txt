@@ -1,3 +1,8 @@
+# In a conda prefix GNU's iconv.h hides the C library's, which is all that FindIconv would try.
+find_library(gnu_iconv iconv NO_CACHE)
+if(gnu_iconv)
+  set(Iconv_IS_BUILT_IN FALSE)
+endif()
 find_package(Iconv REQUIRED GLOBAL)
 
 add_library(LoopData STATIC
