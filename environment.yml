@@ -39,10 +39,9 @@ dependencies:
   - numpy
   - safetensors
   - pytest
+  - pytest-xdist
   - gtest
   - lit=22.1.1
   - llvm-tools=21.1.8
-  - clang=21.1.8
-  - clang-tools=21.1.8
   - ruff=0.16
   - mypy=1.20

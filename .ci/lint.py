@@ -15,7 +15,9 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CLEAN = Path(os.environ["CONDA_PREFIX"]).parent / "clang-tidy"
+PREFIX = Path(os.environ["CONDA_PREFIX"])
+CLEAN = PREFIX.parent / "clang-tidy"
+SETTINGS = [ROOT / name for name in (".clang-tidy", "environment.yml", ".ci/environment.yml")]
 
 
 def output_of(*command: str | Path) -> str:
@@ -41,7 +43,7 @@ def fingerprint(build: Path, unit: dict[str, str]) -> str:
     listing = output_of("ninja", "-C", build, "-t", "deps", os.path.relpath(unit["output"], build))
     files = {(build / line.strip()).resolve() for line in listing.splitlines()[1:] if line}
     ours = [path for path in files if path.is_relative_to(ROOT) or path.is_relative_to(build)]
-    settings = [ROOT / ".clang-tidy", ROOT / "environment.yml", Path(unit["file"])]
+    settings = [*SETTINGS, Path(unit["file"])]
     flags = unit["command"].replace(str(build), "").replace(str(ROOT), "")
     contents = b"".join(sorted(digest(path) for path in ours + settings))
     return hashlib.sha256(flags.encode() + contents).hexdigest()
@@ -51,7 +53,8 @@ def is_tidy(build: Path, unit: dict[str, str]) -> bool:
     mark = CLEAN / fingerprint(build, unit)
     if mark.exists():
         return True
-    command = ["clang-tidy", "--quiet", "-p", str(build), unit["file"]]
+    headers = f"--extra-arg=-isystem{PREFIX}/include"  # conda's g++ searches there unasked.
+    command = ["clang-tidy", "--quiet", headers, "-p", str(build), unit["file"]]
     result = subprocess.run(command, check=False, capture_output=True, text=True)
     if result.returncode == 0:
         mark.touch()
@@ -64,9 +67,10 @@ def run_clang_tidy(build: Path) -> bool:
     CLEAN.mkdir(parents=True, exist_ok=True)
     wanted = {str(ROOT / name) for name in sources("*.cpp")}
     units = json.loads((build / "compile_commands.json").read_text())
+    # One run of clang-tidy takes all the commands that compile its file.
+    by_file = {unit["file"]: unit for unit in units if unit["file"] in wanted}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = pool.map(lambda u: is_tidy(build, u), [u for u in units if u["file"] in wanted])
-        return all(list(results))
+        return all(list(pool.map(lambda unit: is_tidy(build, unit), by_file.values())))
 
 
 def main() -> None:

@@ -26,5 +26,9 @@ endif()
 
 if(LOOP_COMPILER AND LOOP_RUNTIME)
   add_subdirectory(simulator)
-  add_test(NAME python COMMAND pytest --quiet WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # A file's tests share libraries and may be large, so they stay in one process.
+  add_test(NAME python COMMAND pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # Idle threads would otherwise spin on cores that the other processes need.
+  set_tests_properties(python PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 endif()
